@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nodulekit/geometry/volume.h"
+
+namespace nodulekit {
+
+/// A labelled ball in the patient.
+struct Nodule {
+    WorldPoint centre;
+    /// Negative where the label gives no size, as LUNA16's point marks do.
+    double diameter_mm = 0;
+
+    [[nodiscard]] double radius_mm() const { return diameter_mm < 0 ? 5 : diameter_mm / 2; }
+    [[nodiscard]] bool contains(const WorldPoint& point) const { return length(point - centre) < radius_mm(); }
+};
+
+struct Labels {
+    std::vector<Nodule> nodules;
+    /// Neither hits nor false positives, and never training negatives.
+    std::vector<Nodule> excluded;
+
+    /// Whether any label, of either kind, lies within `margin_mm` of the point.
+    [[nodiscard]] bool touch(const WorldPoint& point, double margin_mm) const;
+};
+
+/// What a detector reports.
+struct Finding {
+    WorldPoint centre;
+    double probability = 0;
+    /// 0 where it is not known.
+    double diameter_mm = 0;
+};
+
+/// The values of a lung label map. Every non-zero voxel belongs to the search region.
+enum LungLabel : std::uint8_t { outside_lungs, right_lung, left_lung, right_margin, left_margin };
+
+constexpr bool is_lung(std::uint8_t label) { return label == right_lung || label == left_lung; }
+constexpr bool is_left(std::uint8_t label) { return label == left_lung || label == left_margin; }
+
+/// A scan as a reader delivers it.
+struct Scan {
+    std::string id;
+    CtVolume hu;
+    /// See `patient_group_of`.
+    std::uint32_t patient_group = 0;
+    std::vector<std::string> cautions = {};
+};
+
+/// A scan that is ready for any method: aligned to the patient at its own resolution, with its lungs found.
+struct Case {
+    std::string id;
+    std::uint32_t patient_group = 0;
+    CtVolume hu;
+    /// `LungLabel`s on a coarser grid.
+    Mask lungs;
+    /// Absent when nobody labelled the scan, which differs from a scan labelled free of nodules.
+    std::optional<Labels> labels = std::nullopt;
+    /// The LUNA16 subset whose folder held the scan.
+    std::optional<int> subset = std::nullopt;
+    /// Reasons to trust findings in this scan less.
+    std::vector<std::string> cautions = {};
+
+    [[nodiscard]] bool in_search_region(const WorldPoint& point) const { return lungs.at(point, outside_lungs) != outside_lungs; }
+};
+
+/// Keeps one patient's scans on one side of a split without storing who the patient is: the number has 24 bits, so
+/// very many ids share it. Two patients who share it are merely kept together.
+std::uint32_t patient_group_of(std::string_view patient_id);
+
+}  // namespace nodulekit

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nodulekit/base/files.h"
+#include "nodulekit/data/case.h"
+
+/// The radiologists' reads of LIDC-IDRI.
+namespace nodulekit::lidc {
+
+struct Pixel {
+    int column;
+    int row;
+};
+
+/// What one reader drew on one slice: an outline, or a single pixel.
+struct Contour {
+    std::string slice_uid;
+    double z_mm = 0;
+    bool is_hole = false;
+    std::vector<Pixel> edge;
+};
+
+/// One reader's view of one lesion.
+struct Mark {
+    int reader = 0;
+    /// False for the point marks on nodules under 3 mm and on non-nodules.
+    bool outlined = false;
+    std::vector<Contour> contours;
+};
+
+struct Reading {
+    std::string series;
+    std::vector<Mark> marks;
+};
+
+/// Nothing for XML of another kind, such as the reads of radiographs.
+std::optional<Reading> read_xml(const fs::path& path);
+
+/// How the scan's pixels lie in the patient.
+struct SliceGeometry {
+    /// The centre of a contour's first pixel (column 0, row 0).
+    std::function<WorldPoint(const Contour&)> origin_of;
+    Vector column_step_mm;
+    Vector row_step_mm;
+    double slice_gap_mm = 0;
+};
+
+/// Groups the readers' marks. Nodules that at least `agreement` readers outlined are the positives, with the mean of
+/// their centres and volume-equivalent diameters; every other mark is excluded.
+Labels consensus(const Reading& reading, const SliceGeometry& geometry, int agreement);
+
+}  // namespace nodulekit::lidc

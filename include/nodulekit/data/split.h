@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nodulekit/base/config.h"
+#include "nodulekit/data/case.h"
+
+namespace nodulekit {
+
+struct SplitSettings {
+    explicit SplitSettings(Config& config);
+
+    /// A series list; empty to draw `validation_share` of the patients instead.
+    std::string validation_list;
+    double validation_share;
+    /// 0 takes the LUNA16 subsets as the folds; -1 does so where every case has one, and otherwise makes five.
+    int folds;
+};
+
+using CaseList = std::vector<const Case*>;
+
+struct Split {
+    CaseList training;
+    CaseList validation;
+    /// The held-out fold, which training never looks at.
+    CaseList test;
+};
+
+/// No patient is in two parts. The result depends on the cases alone, not on their order or on a seed.
+Split split_cases(const std::vector<Case>& cases, const SplitSettings& settings, std::optional<int> fold);
+
+std::vector<std::string> ids_of(const CaseList& cases);
+
+}  // namespace nodulekit

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "nodulekit/imaging/dicom.h"
+#include "nodulekit/pipeline/common.h"
+
+namespace nodulekit {
+
+constexpr std::size_t max_input_files = 2'000'000;
+
+/// A scan that has been found but not read.
+struct ScanSource {
+    std::string id;
+    /// Its file, or the folder of its DICOM series.
+    fs::path path;
+    std::optional<DicomSeries> dicom;
+
+    [[nodiscard]] bool is_prepared() const;
+    /// Changes when its files do.
+    [[nodiscard]] std::string stamp() const;
+};
+
+struct Sources {
+    std::vector<ScanSource> scans;
+    /// Inputs that yield no scan, and why.
+    std::vector<Outcome> failures;
+    std::vector<fs::path> xml_files;
+};
+
+/// Each input is a scan or a tree of them. Whatever lies under `output` is passed over.
+Sources find_sources(std::span<const fs::path> inputs, const fs::path& output);
+
+/// Reads and prepares a scan, or opens a prepared one. `inspect` sees a scan as it was stored, before it is aligned.
+Case load_source(const ScanSource& source, const std::function<void(const Scan&)>& inspect = {});
+
+/// Runs `work`, and turns a failure into an outcome.
+Outcome attempt(const ScanSource& source, const std::function<void()>& work);
+
+/// `outcomes` are those of `sources.scans`. A series without lungs is skipped where its folder or study gave another
+/// that worked, and fails otherwise. Adds the inputs that yielded nothing, and logs whatever is not done.
+void settle(const Sources& sources, std::vector<Outcome>& outcomes);
+
+}  // namespace nodulekit

@@ -1,0 +1,24 @@
+#include <algorithm>
+#include <tuple>
+
+#include "nodulekit/detect/detector.h"
+
+namespace nodulekit {
+
+std::vector<Finding> suppress_overlaps(std::vector<Finding> findings, double min_distance_mm, std::size_t limit) {
+    // Ties go by position, so that the order in which tiles were searched leaves no trace.
+    std::ranges::sort(findings, std::greater{},
+                      [](const Finding& f) { return std::tuple(f.probability, f.centre.z, f.centre.y, f.centre.x); });
+    std::vector<Finding> kept;
+    for (const Finding& finding : findings) {
+        const auto covers = [&](const Finding& better) {
+            return length(better.centre - finding.centre) < std::max(min_distance_mm, 0.6 * better.diameter_mm);
+        };
+        if (kept.size() < limit && std::ranges::none_of(kept, covers)) {
+            kept.push_back(finding);
+        }
+    }
+    return kept;
+}
+
+}  // namespace nodulekit

@@ -1,0 +1,39 @@
+// What the cluster preset builds instead of the imaging module: it works on prepared cases alone.
+
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
+#include "nodulekit/imaging/dicom.h"
+#include "nodulekit/imaging/image_file.h"
+#include "nodulekit/imaging/picture.h"
+
+namespace nodulekit {
+namespace {
+
+[[noreturn]] void refuse(const fs::path& path) {
+    throw Error("{}: this build handles prepared cases only; run `nodulekit preprocess` with the full build", path.string());
+}
+
+}  // namespace
+
+DicomIndex index_dicom(std::span<const fs::path> files) {
+    if (!files.empty()) {
+        return {{}, {{files.front().parent_path(), files.front().string() + ": is no prepared case, and this build reads nothing else"}}};
+    }
+    return {};
+}
+
+Scan read_dicom(const DicomSeries& series) { refuse(series.folder); }
+
+bool has_image_formats() { return false; }
+
+CtVolume read_image_file(const fs::path& path) { refuse(path); }
+
+void write_image_file(const CtVolume& /*volume*/, const fs::path& path) { refuse(path); }
+
+void draw_findings(const Case& /*scan*/, std::span<const Finding> /*findings*/, const fs::path& path) {
+    log::debug("{}: this build draws no pictures", path.string());
+}
+
+void draw_lungs(const Case& /*scan*/, const fs::path& path) { refuse(path); }
+
+}  // namespace nodulekit

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <dcmtk/config/osconfig.h>
+#include <dcmtk/dcmdata/dcdatset.h>
+#include <dcmtk/dcmdata/dcdeftag.h>
+#include <dcmtk/dcmdata/dcfilefo.h>
+
+#include <span>
+
+#include "nodulekit/imaging/dicom.h"
+
+namespace nodulekit::dicom {
+
+/// Parses a file. Its pixel data stays on disk until it is asked for.
+OFCondition load(const fs::path& path, DcmFileFormat& file);
+
+/// A slice, and where its values go.
+struct Destination {
+    const DicomSlice* slice;
+    std::span<std::int16_t> hu;
+};
+
+/// Decodes frames of one file into HU.
+void decode_frames(std::span<const Destination> frames);
+
+}  // namespace nodulekit::dicom

@@ -1,0 +1,231 @@
+#include "nodulekit/imaging/image_file.h"
+
+#include <itkMetaImageIO.h>
+#include <itkNiftiImageIO.h>
+#include <itkNrrdImageIO.h>
+#include <nifti1_io.h>
+
+#include <mutex>
+
+#include "imaging/hounsfield.h"
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/parallel.h"
+#include "nodulekit/base/text.h"
+
+namespace nodulekit {
+namespace {
+
+using Component = itk::IOComponentEnum;
+
+/// ITK's NRRD and NIfTI libraries keep global state.
+std::mutex& header_mutex() {
+    static std::mutex mutex;
+    return mutex;
+}
+
+itk::ImageIOBase::Pointer io_for(const fs::path& path) {
+    itk::Object::GlobalWarningDisplayOff();
+    nifti_set_debug_level(0);
+    const std::string ending = lower_case(path.extension().string());
+    itk::ImageIOBase::Pointer io;
+    if (ending == ".mhd" || ending == ".mha") {
+        io = itk::MetaImageIO::New();
+    } else if (ending == ".nrrd" || ending == ".nhdr") {
+        io = itk::NrrdImageIO::New();
+    } else {
+        io = itk::NiftiImageIO::New();
+    }
+    io->SetFileName(path.string());
+    return io;
+}
+
+/// ITK's messages span lines and start with an address; their last line holds the cause.
+template <class Work>
+void calling_itk(std::string_view failure, const Work& work) {
+    try {
+        work();
+    } catch (const itk::ExceptionObject& error) {
+        std::string_view cause = split(trim(error.GetDescription()), '\n').back();
+        if (const std::size_t address = cause.find("): "); address != std::string_view::npos) {
+            cause.remove_prefix(address + 3);
+        }
+        // "Reason:" quotes whatever errno happened to hold.
+        throw Error("{}{}", failure, cause.starts_with("Reason:") ? "" : std::format(" ({})", cause));
+    }
+}
+
+Grid grid_of(const itk::ImageIOBase& io) {
+    const unsigned dimensions = io.GetNumberOfDimensions();
+    if (dimensions < 3) {
+        throw UnsuitableScan("is a single slice; a whole CT volume is needed");
+    }
+    for (unsigned axis = 3; axis < dimensions; ++axis) {
+        if (io.GetDimensions(axis) != 1) {
+            throw Error("holds {} volumes, where one is needed", io.GetDimensions(axis));
+        }
+    }
+    if (io.GetNumberOfComponents() != 1) {
+        throw Error("holds {} values a voxel, where CT has one", io.GetNumberOfComponents());
+    }
+    const auto extent = [&](unsigned axis) { return static_cast<double>(io.GetDimensions(axis)); };
+    const auto step = [&](unsigned axis) {
+        const std::vector<double> direction = io.GetDirection(axis);
+        return Vector{direction[0], direction[1], direction[2]} * io.GetSpacing(axis);
+    };
+    return {checked_size(extent(0), extent(1), extent(2)), {io.GetOrigin(0), io.GetOrigin(1), io.GetOrigin(2)}, {step(0), step(1), step(2)}};
+}
+
+/// How to turn the bytes of a slice into HU.
+struct Encoding {
+    Component type;
+    double slope = 1;
+    double intercept = 0;
+};
+
+template <class T>
+void convert_as(const void* bytes, const Encoding& encoding, std::span<std::int16_t> hu) {
+    const std::span stored(static_cast<const T*>(bytes), hu.size());
+    if constexpr (std::is_floating_point_v<T>) {
+        if (std::ranges::count_if(stored, [](T value) { return !std::isfinite(value); }) > 0) {
+            throw Error("holds NaN or infinite values");
+        }
+    }
+    to_hounsfield(stored, encoding.slope, encoding.intercept, hu.data());
+}
+
+void convert(const void* bytes, const Encoding& encoding, std::span<std::int16_t> hu) {
+    switch (encoding.type) {
+        case Component::UCHAR: return convert_as<std::uint8_t>(bytes, encoding, hu);
+        case Component::CHAR: return convert_as<std::int8_t>(bytes, encoding, hu);
+        case Component::USHORT: return convert_as<std::uint16_t>(bytes, encoding, hu);
+        case Component::SHORT: return convert_as<std::int16_t>(bytes, encoding, hu);
+        case Component::UINT: return convert_as<std::uint32_t>(bytes, encoding, hu);
+        case Component::INT: return convert_as<std::int32_t>(bytes, encoding, hu);
+        case Component::LONG:
+        case Component::LONGLONG: return convert_as<std::int64_t>(bytes, encoding, hu);
+        case Component::FLOAT: return convert_as<float>(bytes, encoding, hu);
+        case Component::DOUBLE: return convert_as<double>(bytes, encoding, hu);
+        default: throw Error("its voxel type cannot hold Hounsfield units");
+    }
+}
+
+Component nifti_component(int datatype) {
+    const std::map<int, Component> types{{DT_UINT8, Component::UCHAR},  {DT_INT8, Component::CHAR},     {DT_UINT16, Component::USHORT},
+                                         {DT_INT16, Component::SHORT},  {DT_UINT32, Component::UINT},   {DT_INT32, Component::INT},
+                                         {DT_INT64, Component::LONGLONG}, {DT_FLOAT32, Component::FLOAT}, {DT_FLOAT64, Component::DOUBLE}};
+    return types.contains(datatype) ? types.at(datatype) : Component::UNKNOWNCOMPONENTTYPE;
+}
+
+/// Slice by slice through the NIfTI library, because its whole-image reader, which ITK calls, turns NaN into 0 HU.
+CtVolume read_nifti_voxels(const fs::path& path, const Grid& grid) {
+    const std::unique_ptr<nifti_image, decltype(&nifti_image_free)> header(nifti_image_read(path.c_str(), 0), nifti_image_free);
+    const auto close = [](znzptr* file) { Xznzclose(&file); };
+    const std::unique_ptr<znzptr, decltype(close)> file(znzopen(path.c_str(), "rb", 1), close);
+    if (!header || !file || znzseek(file.get(), header->iname_offset, SEEK_SET) < 0) {
+        throw Error("is not a readable NIfTI file");
+    }
+    if (header->qform_code == 0 && header->sform_code == 0) {
+        throw Error("has neither a qform nor an sform, so left and right and its place in the patient are unknown");
+    }
+    const bool scaled = std::isnormal(header->scl_slope);
+    const Encoding encoding{nifti_component(header->datatype), scaled ? header->scl_slope : 1, scaled ? header->scl_inter : 0};
+    CtVolume volume(grid);
+    const std::size_t count = volume.slice(0).size();
+    const std::size_t slice_bytes = count * static_cast<std::size_t>(header->nbyper);
+    const std::shared_ptr<void> bytes = allocate_bytes(slice_bytes);
+    for (int z = 0; z < grid.size().z; ++z) {
+        if (znzread(bytes.get(), 1, slice_bytes, file.get()) != slice_bytes) {
+            throw Error("is cut short or damaged at slice {} of {}", z + 1, grid.size().z);
+        }
+        if (header->byteorder != nifti_short_order() && header->swapsize > 1) {
+            nifti_swap_Nbytes(count, header->swapsize, bytes.get());
+        }
+        convert(bytes.get(), encoding, volume.slice(z));
+    }
+    return volume;
+}
+
+/// MetaIO would report a missing or short voxel file without its name, and only after allocating for it.
+void check_meta_voxel_file(const fs::path& path, itk::MetaImageIO& io) {
+    const MetaImage& header = *io.GetMetaImagePointer();
+    const std::string name = header.ElementDataFileName();
+    if (name.starts_with("LIST") || name.find('%') != std::string::npos) {
+        return;
+    }
+    const fs::path file = lower_case(name) == "local" ? path : path.parent_path() / name;
+    if (!fs::is_regular_file(file)) {
+        throw Error("its voxel file {} is missing", file.string());
+    }
+    if (!header.CompressedData() && std::cmp_less(fs::file_size(file), io.GetImageSizeInBytes())) {
+        throw Error("{} is cut short: it has {} bytes, and the header promises {}", file.string(), fs::file_size(file), io.GetImageSizeInBytes());
+    }
+}
+
+itk::ImageIORegion whole_region(const itk::ImageIOBase& io) {
+    itk::ImageIORegion region(io.GetNumberOfDimensions());
+    for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis) {
+        region.SetSize(axis, io.GetDimensions(axis));
+    }
+    return region;
+}
+
+CtVolume read_voxels(itk::ImageIOBase& io, const Grid& grid) {
+    CtVolume volume(grid);
+    const bool in_place = io.GetComponentType() == Component::SHORT;
+    const std::shared_ptr<void> bytes = in_place ? volume.storage() : allocate_bytes(io.GetImageSizeInBytes());
+    io.SetIORegion(whole_region(io));
+    calling_itk("its voxels are missing, cut short or damaged", [&] { io.Read(bytes.get()); });
+    parallel_for(grid.size().z, [&](int z) {
+        const char* slice = static_cast<const char*>(bytes.get()) + grid.offset({0, 0, z}) * io.GetComponentSize();
+        convert(slice, {io.GetComponentType()}, volume.slice(z));
+    });
+    return volume;
+}
+
+}  // namespace
+
+bool has_image_formats() { return true; }
+
+CtVolume read_image_file(const fs::path& path) {
+    if (const MappedFile readable(path); readable.text().empty()) {
+        throw Error("{}: is empty", path.string());
+    }
+    return with_context(path.string(), [&] {
+        std::unique_lock lock(header_mutex());
+        const itk::ImageIOBase::Pointer io = io_for(path);
+        calling_itk("its header is damaged or of another format", [&] { io->ReadImageInformation(); });
+        const Grid grid = grid_of(*io);
+        if (dynamic_cast<itk::NrrdImageIO*>(io.GetPointer()) != nullptr) {
+            return read_voxels(*io, grid);
+        }
+        lock.unlock();
+        if (auto* meta = dynamic_cast<itk::MetaImageIO*>(io.GetPointer())) {
+            check_meta_voxel_file(path, *meta);
+            return read_voxels(*io, grid);
+        }
+        return read_nifti_voxels(path, grid);
+    });
+}
+
+void write_image_file(const CtVolume& volume, const fs::path& path) {
+    write_through(path, [&](const fs::path& staged) {
+        const std::scoped_lock lock(header_mutex());
+        const itk::ImageIOBase::Pointer io = io_for(staged);
+        const Grid& grid = volume.grid();
+        io->SetNumberOfDimensions(3);
+        for (unsigned axis = 0; axis < 3; ++axis) {
+            const auto own = static_cast<int>(axis);
+            const Vector direction = unit(grid.step_mm(own));
+            io->SetDimensions(axis, static_cast<itk::SizeValueType>(grid.size()[own]));
+            io->SetOrigin(axis, grid.origin()[own]);
+            io->SetSpacing(axis, grid.spacing_mm()[own]);
+            io->SetDirection(axis, std::vector{direction.x, direction.y, direction.z});
+        }
+        io->SetPixelType(itk::IOPixelEnum::SCALAR);
+        io->SetComponentType(Component::SHORT);
+        io->SetIORegion(whole_region(*io));
+        calling_itk(path.string() + ": cannot be written", [&] { io->Write(volume.voxels().data()); });
+    });
+}
+
+}  // namespace nodulekit

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "nn/torch.h"
+#include "nodulekit/base/tensor_file.h"
+#include "nodulekit/geometry/volume.h"
+
+/// The one place where x-y-z volumes and z-y-x tensors meet.
+namespace nodulekit::nn {
+
+/// HU are clipped to `low`..`high`, which become -1..1.
+struct Window {
+    float low;
+    float high;
+};
+
+/// Room for `count` volumes, as [N, block^3, D/block, H/block, W/block] with the channels last in memory. Folding each
+/// block of voxels into channels keeps a first convolution from being bound by memory.
+at::Tensor empty_volumes(std::int64_t count, const Index& size, int block, at::ScalarType precision);
+
+/// Fills one sample of `empty_volumes`. Defined for int16 and float.
+template <class T>
+void put_volume(const Volume<T>& hu, const Window& window, const at::Tensor& volumes, std::int64_t sample);
+
+/// Records of floats, one for each cell in a Volume's order, as [N, D, H, W, fields].
+template <class Record>
+at::Tensor empty_records(std::int64_t count, const Index& size) {
+    return at::empty({count, size.z, size.y, size.x, sizeof(Record) / sizeof(float)});
+}
+
+/// One sample of [N, D, H, W, fields] fp32 on the CPU, as a volume that shares its memory.
+template <class Record>
+Volume<Record> view_records(const at::Tensor& records, std::int64_t sample, const Grid& grid) {
+    const Index size = grid.size();
+    TORCH_CHECK(records.is_contiguous() && records[sample].sizes().equals({size.z, size.y, size.x, sizeof(Record) / sizeof(float)}));
+    return {grid, std::shared_ptr<void>(std::make_shared<at::Tensor>(records), records[sample].data_ptr<float>())};
+}
+
+using NamedTensors = std::map<std::string, at::Tensor>;
+
+/// Parameters and buffers.
+NamedTensors state_of(const torch::nn::Module& module);
+
+/// Copies, so that training can go on while they are kept.
+StoredTensors to_stored(const NamedTensors& tensors);
+
+/// Refuses missing, surplus, misshapen and non-finite tensors.
+void copy_from_stored(const StoredTensors& stored, const NamedTensors& into);
+
+}  // namespace nodulekit::nn

@@ -1,0 +1,49 @@
+#include "nn/device.h"
+
+#include <ATen/Parallel.h>
+#include <torch/cuda.h>
+
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/parallel.h"
+#include "nodulekit/base/text.h"
+
+namespace nodulekit::nn {
+namespace {
+
+/// Without these instructions bf16 is emulated, and far slower than fp32.
+bool cpu_has_bf16() {
+#ifdef __x86_64__
+    return static_cast<bool>(__builtin_cpu_supports("avx512bf16"));
+#else
+    return false;
+#endif
+}
+
+torch::Device choose_device(const std::string& name) {
+    if (name == "auto") {
+        return torch::cuda::is_available() ? torch::kCUDA : torch::kCPU;
+    }
+    const torch::Device device(name);
+    const auto gpus = static_cast<std::size_t>(torch::cuda::device_count());
+    if (device.is_cuda() && std::cmp_greater_equal(std::max<int>(device.index(), 0), gpus)) {
+        throw Error("--device {}: this build sees {}; pass --device cpu, or rebuild on a machine with one", name, counted(gpus, "GPU"));
+    }
+    return device;
+}
+
+}  // namespace
+
+Device::Device(const Compute& compute) : where(choose_device(compute.device)) {
+    at::set_num_threads(thread_count());
+    const bool native = where.is_cuda() ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8() : cpu_has_bf16();
+    if (compute.precision == "bf16" || (compute.precision == "auto" && native)) {
+        precision = at::kBFloat16;
+    }
+}
+
+std::string Device::description() const {
+    return std::format("{}, {}, {}", where.str(), precision == at::kFloat ? "fp32" : "bf16",
+                       counted(static_cast<std::size_t>(thread_count()), "thread"));
+}
+
+}  // namespace nodulekit::nn

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "nn/torch.h"
+#include "nodulekit/detect/detector.h"
+
+namespace nodulekit::nn {
+
+/// A resolved `Compute`.
+struct Device {
+    explicit Device(const Compute& compute);
+
+    [[nodiscard]] std::string description() const;
+
+    torch::Device where = torch::kCPU;
+    /// Of activations. Parameters, losses and decoded positions are always fp32.
+    at::ScalarType precision = at::kFloat;
+};
+
+}  // namespace nodulekit::nn

@@ -1,0 +1,193 @@
+#include "nn/trainer.h"
+
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
+#include "nodulekit/base/progress.h"
+#include "nodulekit/training/checkpoint.h"
+#include "nodulekit/training/prefetcher.h"
+
+namespace nodulekit::nn {
+namespace {
+
+/// A GPU leaves the cores free to build batches. On a CPU with few cores, a background thread would only stall the
+/// network's threads at their barriers.
+int prefetch_depth(const TrainerSettings& settings, const Device& device) {
+    if (settings.prefetch >= 0) {
+        return settings.prefetch;
+    }
+    return device.where.is_cuda() ? std::clamp(thread_count() - 1, 1, 32) : thread_count() / 8;
+}
+
+std::shared_ptr<Network> initial_network(const NetworkFactory& factory, const Device& device, std::uint64_t seed) {
+    torch::manual_seed(seed);
+    std::shared_ptr<Network> network = factory();
+    network->to(device.where);
+    return network;
+}
+
+class Trainer {
+public:
+    Trainer(NetworkFactory factory, TrainerSettings settings, TrainingJob job)
+        : factory_(std::move(factory)),
+          settings_(std::move(settings)),
+          job_(std::move(job)),
+          device_(job_.compute),
+          network_(initial_network(factory_, device_, job_.seed)),
+          optimizer_(*network_, settings_.optimizer),
+          sampler_(job_.training, std::move(job_.donors), settings_.sampler),
+          batches_(prefetch_depth(settings_, device_), [this](long step) {
+              return network_->make_batch(sampler_, {job_.seed, static_cast<std::uint64_t>(step)}, device_.precision);
+          }) {}
+
+    void run() {
+        if (job_.resume && fs::exists(checkpoint_path("last"))) {
+            resume();
+        }
+        state_.identity = job_.identity;
+        const Schedule& schedule = settings_.schedule;
+        if (state_.now.step > 0 && schedule.share_done(state_.now) >= 1) {
+            log::info("the run is already complete at step {}", state_.now.step);
+            return;
+        }
+        log::info("training on {}", device_.description());
+        ProgressBar bar("training", schedule.share_done(state_.now));
+        const Stopwatch clock;
+        const double earlier_s = state_.now.seconds;
+        double saved_at_s = 0;
+        while (schedule.share_done(state_.now) < 1) {
+            take_step();
+            state_.now.seconds = earlier_s + clock.seconds();
+            record_step();
+            const bool searched = search_if_due();
+            if (searched || clock.seconds() - saved_at_s >= settings_.checkpoint_seconds) {
+                write_metrics(state_.metrics, job_.folder);
+                save("last");
+                saved_at_s = clock.seconds();
+            }
+            bar.update(schedule.share_done(state_.now), std::format("step {}, loss {:.3f}", state_.now.step, state_.metrics.back().mean_loss()));
+        }
+    }
+
+private:
+    [[nodiscard]] fs::path checkpoint_path(const std::string& name) const { return job_.folder / "checkpoints" / (name + ".safetensors"); }
+
+    void save(const std::string& name) const {
+        Checkpoint{state_, sampler_.hard_negatives(), to_stored(optimizer_.state())}.save(checkpoint_path(name));
+    }
+
+    void resume() {
+        Checkpoint checkpoint = Checkpoint::open(checkpoint_path("last"), job_.training.size());
+        require_same_run(checkpoint.run.identity, job_.identity);
+        with_context(checkpoint_path("last").string(), [&] { copy_from_stored(checkpoint.tensors, optimizer_.state()); });
+        state_ = std::move(checkpoint.run);
+        sampler_.set_hard_negatives(std::move(checkpoint.hard_negatives));
+        log::info("resuming at step {}", state_.now.step);
+    }
+
+    void take_step() {
+        NamedTensors batch = batches_.take(state_.now.step);
+        for (auto& entry : batch) {
+            entry.second = entry.second.to(device_.where);
+        }
+        // Dropout then depends on the step alone, and so repeats after a resume.
+        torch::manual_seed(Random{job_.seed, static_cast<std::uint64_t>(state_.now.step)}.bits());
+        losses_ = network_->loss(batch);
+        at::Tensor total;
+        for (auto& [name, term] : losses_) {
+            total = total.defined() ? total + term : term;
+            term = term.detach();
+        }
+        total.backward();
+        learning_rate_ = settings_.schedule.learning_rate(state_.now);
+        if (!std::isfinite(total.item<double>()) || !optimizer_.step(learning_rate_, state_.now.step)) {
+            const bool saved = fs::exists(checkpoint_path("last"));
+            throw Error("the loss or its gradient is not finite at step {}; lower train.learning_rate{}", state_.now.step + 1,
+                        saved ? std::format(" and --resume from {}, which is kept", checkpoint_path("last").string()) : "");
+        }
+        ++state_.now.step;
+    }
+
+    void record_step() {
+        std::vector<MetricsRow>& rows = state_.metrics;
+        if (rows.empty() || rows.back().steps >= settings_.steps_per_metrics_row || rows.back().validation_cpm >= 0) {
+            rows.emplace_back();
+        }
+        MetricsRow& row = rows.back();
+        row.moment = state_.now;
+        row.learning_rate = learning_rate_;
+        ++row.steps;
+        for (const auto& [name, term] : losses_) {
+            row.loss_sums[name] += term.item<double>();
+        }
+    }
+
+    bool search_if_due() {
+        const bool mining = settings_.schedule.mining_due(state_.last_mining, state_.now);
+        const bool validation = settings_.schedule.validation_due(state_.last_validation, state_.now);
+        if (!mining && !validation) {
+            return false;
+        }
+        const StoredTensors weights = to_stored(optimizer_.average());
+        const std::unique_ptr<Detector> detector = with_context(
+            std::format("the weights diverged by step {}; lower train.learning_rate", state_.now.step),
+            [&] { return make_detector(factory_, weights, device_); });
+        if (mining) {
+            batches_.discard();
+            sampler_.set_hard_negatives(mine_hard_negatives(*detector, sampler_, settings_.mining, state_.mining_round++));
+            state_.last_mining = state_.now;
+            log::debug("step {}: {} hard negatives", state_.now.step, sampler_.hard_negatives().size());
+        }
+        if (validation) {
+            validate_and_publish(*detector, weights);
+        }
+        return true;
+    }
+
+    void validate_and_publish(const Detector& detector, const StoredTensors& weights) {
+        const Validation result = validate(detector, job_.validation);
+        state_.last_validation = state_.now;
+        state_.metrics.back().validation_cpm = result.cpm.value_or(-1);
+        log::info("step {}, {:.1f} min: loss {:.3f}{}", state_.now.step, state_.now.seconds / 60, state_.metrics.back().mean_loss(),
+                  result.cpm ? std::format(", validation CPM {:.3f}", *result.cpm) : "");
+        // A tie, or no validation at all, goes to the longer-trained weights.
+        const bool best = result.cpm.value_or(-1) >= state_.best_cpm;
+        if (best || settings_.keep == "last") {
+            job_.publish({weights, state_.now.step, result.cpm, result.threshold});
+        }
+        if (best) {
+            state_.best_cpm = result.cpm.value_or(-1);
+            save("best");
+        }
+    }
+
+    NetworkFactory factory_;
+    TrainerSettings settings_;
+    TrainingJob job_;
+    Device device_;
+    std::shared_ptr<Network> network_;
+    Optimizer optimizer_;
+    Sampler sampler_;
+    RunState state_;
+    NamedTensors losses_;
+    double learning_rate_ = 0;
+    /// Last, so that its threads end before what they read is destroyed.
+    Prefetcher<NamedTensors> batches_;
+};
+
+}  // namespace
+
+TrainerSettings::TrainerSettings(Config& config)
+    : schedule(config),
+      optimizer(config),
+      sampler(config),
+      mining(config),
+      keep(config.choice("train.keep", {"best", "last"})),
+      prefetch(config.integer("train.prefetch", -1, {-1, 256})),
+      checkpoint_seconds(config.number("train.checkpoint_seconds", 60, {0, 1e9})),
+      steps_per_metrics_row(config.integer("train.steps_per_metrics_row", 50, {1, 1e9})) {}
+
+void train_network(const NetworkFactory& factory, const TrainerSettings& settings, TrainingJob job) {
+    Trainer(factory, settings, std::move(job)).run();
+}
+
+}  // namespace nodulekit::nn

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "nodulekit/data/tables.h"
+#include "nodulekit/pipeline/detect.h"
+#include "nodulekit/pipeline/sources.h"
+
+namespace nodulekit {
+
+/// `detect`'s output. Each finished scan gets a record of its own and the tables are made from the records, so a run
+/// that is killed loses only the scan in hand. Nothing is created until there is a result to keep.
+class ResultsFolder {
+public:
+    /// `run` identifies the model and its settings. Without `force`, refuses a folder with results of another run.
+    ResultsFolder(fs::path folder, std::string run, bool force);
+
+    /// What an earlier run found in this scan. Throws if the scan's files have changed since.
+    [[nodiscard]] std::optional<ScanResult> earlier_result(const ScanSource& source) const;
+
+    void add(const ScanSource& source, const Case& scan, const ScanResult& result);
+    void write_tables(const std::vector<Outcome>& outcomes);
+
+private:
+    struct Record {
+        std::string source;
+        ScanResult result;
+    };
+
+    [[nodiscard]] std::string findings_table() const;
+    [[nodiscard]] std::string scans_table(const std::vector<Outcome>& outcomes) const;
+    void read_records();
+    void claim();
+
+    fs::path folder_;
+    std::string run_;
+    bool force_;
+    BySeries<Record> records_;
+    std::optional<FolderLock> lock_;
+    bool claimed_ = false;
+};
+
+/// The series that `detect`'s model had met before, with their roles, if `findings` still lies in its folder.
+BySeries<std::string> model_roles_beside(const fs::path& findings);
+
+/// The series that `detect` finished, with or without a finding.
+std::vector<std::string> finished_series_beside(const fs::path& findings);
+
+}  // namespace nodulekit

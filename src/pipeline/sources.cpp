@@ -1,0 +1,183 @@
+#include "nodulekit/pipeline/sources.h"
+
+#include <map>
+
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
+#include "nodulekit/base/progress.h"
+#include "nodulekit/base/text.h"
+#include "nodulekit/data/case_file.h"
+#include "nodulekit/imaging/image_file.h"
+#include "nodulekit/lungs/prepare.h"
+
+namespace nodulekit {
+namespace {
+
+/// The name without its ending, for a file that holds a whole volume.
+std::optional<std::string> volume_stem(const fs::path& path) {
+    const std::string name = path.filename().string();
+    for (const std::string_view ending : {".mhd", ".mha", ".nii", ".nii.gz", ".nrrd", ".nhdr"}) {
+        if (lower_case(name).ends_with(ending)) {
+            return name.substr(0, name.size() - ending.size());
+        }
+    }
+    return std::nullopt;
+}
+
+std::string case_id(const fs::path& path) {
+    try {
+        return load_case(path).id;
+    } catch (const Error&) {
+        return path.stem().string();  // It fails in its turn, like any other damaged scan.
+    }
+}
+
+std::vector<fs::path> files_of(const fs::path& input, const fs::path& output) {
+    std::error_code failure;
+    const fs::file_status status = fs::status(input, failure);
+    if (failure) {
+        throw Error("{}: {}", input.string(), failure.message());
+    }
+    if (!fs::is_directory(status)) {
+        [[maybe_unused]] const MappedFile readable(input);
+        return {input};
+    }
+    std::vector<fs::path> files = list_files(input, output);
+    if (files.size() > max_input_files) {
+        throw Error("{}: holds {} files, over the limit of {}", input.string(), files.size(), max_input_files);
+    }
+    return files;
+}
+
+void add_input(const fs::path& input, const fs::path& output, Sources& sources) {
+    const std::size_t known = sources.scans.size() + sources.failures.size();
+    std::vector<fs::path> others;
+    for (const fs::path& file : files_of(input, output)) {
+        if (const std::optional<std::string> stem = volume_stem(file)) {
+            sources.scans.push_back({*stem, file, std::nullopt});
+        } else if (is_case_file(file)) {
+            sources.scans.push_back({case_id(file), file, std::nullopt});
+        } else {
+            (lower_case(file.extension().string()) == ".xml" ? sources.xml_files : others).push_back(file);
+        }
+    }
+    DicomIndex index = index_dicom(others);
+    for (DicomSeries& series : index.series) {
+        sources.scans.push_back({series.uid, series.folder, std::move(series)});
+    }
+    for (const LeftOut& files : index.left_out) {
+        if (files.is_failure) {
+            sources.failures.push_back({files.folder.string(), Status::failed, files.reason});
+        }
+    }
+    if (sources.scans.size() + sources.failures.size() == known && !index.left_out.empty()) {
+        throw Error("{}", index.left_out.front().reason);
+    }
+    if (sources.scans.size() + sources.failures.size() == known && lower_case(input.extension().string()) != ".xml") {
+        throw Error("{}: {} DICOM, MetaImage, NIfTI or NRRD scan or prepared case", input.string(), fs::is_directory(input) ? "holds no" : "is not a");
+    }
+    for (const LeftOut& files : index.left_out) {
+        if (!files.is_failure) {
+            log::info("skipped {}", files.reason);
+        }
+    }
+}
+
+/// Findings are keyed by id, so a second scan under one id cannot be told from the first.
+void drop_repeated_ids(Sources& sources) {
+    std::map<std::string, fs::path> first_path;
+    std::erase_if(sources.scans, [&](const ScanSource& source) {
+        const auto [first, is_new] = first_path.try_emplace(source.id, source.path);
+        if (!is_new && fs::weakly_canonical(first->second) != fs::weakly_canonical(source.path)) {
+            sources.failures.push_back({source.path.string(), Status::failed,
+                                        std::format("{}: has the id '{}', as {} has; rename one, or run them apart",
+                                                    source.path.string(), source.id, first->second.string())});
+        }
+        return !is_new;
+    });
+}
+
+bool are_siblings(const ScanSource& a, const ScanSource& b) {
+    return a.dicom && b.dicom && (a.path == b.path || (!a.dicom->study.empty() && a.dicom->study == b.dicom->study));
+}
+
+}  // namespace
+
+bool ScanSource::is_prepared() const { return !dicom && !volume_stem(path); }
+
+std::string ScanSource::stamp() const {
+    std::vector<fs::path> files{path, fs::path(path).replace_extension(".raw"), fs::path(path).replace_extension(".zraw")};
+    if (dicom) {
+        files.clear();
+        std::ranges::transform(dicom->slices, std::back_inserter(files), &DicomSlice::file);
+    }
+    std::string facts;
+    for (const fs::path& file : files) {
+        std::error_code absent;
+        facts += std::format("{} {} ", fs::file_size(file, absent), fs::last_write_time(file, absent).time_since_epoch().count());
+    }
+    return std::format("{:016x}", stable_hash(facts));
+}
+
+Sources find_sources(std::span<const fs::path> inputs, const fs::path& output) {
+    const Stopwatch clock;
+    Sources sources;
+    for (const fs::path& input : inputs) {
+        try {
+            add_input(input, output, sources);
+        } catch (const std::exception& error) {
+            sources.failures.push_back({input.string(), Status::failed, error.what()});
+        }
+    }
+    drop_repeated_ids(sources);
+    log::debug("found {} in {:.3f} s", counted(sources.scans.size(), "scan"), clock.seconds());
+    return sources;
+}
+
+Case load_source(const ScanSource& source, const std::function<void(const Scan&)>& inspect) {
+    if (source.is_prepared()) {
+        return load_case(source.path);
+    }
+    const Stopwatch clock;
+    Scan scan = source.dicom ? read_dicom(*source.dicom) : Scan{source.id, read_image_file(source.path), patient_group_of(source.id)};
+    const double reading_s = clock.seconds();
+    if (inspect) {
+        inspect(scan);
+    }
+    Case prepared = with_context(source.path.string(), [&] { return prepare_case(std::move(scan)); });
+    log::debug("{}: reading {:.3f} s, lungs {:.3f} s", source.id, reading_s, clock.seconds() - reading_s);
+    return prepared;
+}
+
+Outcome attempt(const ScanSource& source, const std::function<void()>& work) {
+    try {
+        work();
+        return {source.id};
+    } catch (const UnsuitableScan& error) {
+        return {source.id, Status::skipped, error.what()};
+    } catch (const std::exception& error) {
+        return {source.id, Status::failed, error.what()};
+    }
+}
+
+void settle(const Sources& sources, std::vector<Outcome>& outcomes) {
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+        if (outcomes[i].status == Status::skipped) {
+            bool has_working_sibling = false;
+            for (std::size_t other = 0; other < outcomes.size(); ++other) {
+                has_working_sibling |= outcomes[other].status == Status::done && are_siblings(sources.scans[i], sources.scans[other]);
+            }
+            outcomes[i].status = has_working_sibling ? Status::skipped : Status::failed;
+        }
+    }
+    outcomes.insert(outcomes.end(), sources.failures.begin(), sources.failures.end());
+    for (const Outcome& outcome : outcomes) {
+        if (outcome.status == Status::failed) {
+            log::error("{}", outcome.reason);
+        } else if (outcome.status == Status::skipped) {
+            log::info("skipped series {} in {}", outcome.id, outcome.reason);
+        }
+    }
+}
+
+}  // namespace nodulekit

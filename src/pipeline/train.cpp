@@ -1,0 +1,134 @@
+#include "nodulekit/pipeline/train.h"
+
+#include <set>
+
+#include "base/json.h"
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
+#include "nodulekit/base/text.h"
+#include "nodulekit/data/case_file.h"
+#include "nodulekit/data/tables.h"
+#include "nodulekit/detect/model.h"
+#include "nodulekit/pipeline/preprocess.h"
+#include "pipeline/donors.h"
+
+namespace nodulekit {
+namespace {
+
+constexpr std::array run_files{model_info_file, model_weights_file, "metrics.csv", "loss.svg", "test_series.csv",
+                               "checkpoints/last.safetensors", "checkpoints/best.safetensors"};
+
+std::vector<Case> cases_under(const fs::path& folder, const fs::path& passed_over) {
+    std::vector<Case> cases;
+    std::set<std::string> ids;
+    for (const fs::path& file : list_files(folder, passed_over)) {
+        if (is_case_file(file)) {
+            const Case& scan = cases.emplace_back(load_case(file));
+            if (!scan.labels) {
+                throw Error("{}: has no labels; give `nodulekit preprocess` the --annotations table", file.string());
+            }
+            if (!ids.insert(scan.id).second) {
+                throw Error("{}: is a second case with the id {}", file.string(), scan.id);
+            }
+        }
+    }
+    return cases;
+}
+
+std::vector<Case> load_cases(const TrainOptions& options) {
+    if (!fs::is_directory(options.data)) {
+        throw Error("{}: is not a folder of prepared cases", options.data.string());
+    }
+    if (std::vector<Case> cases = cases_under(options.data, options.out); !cases.empty()) {
+        return cases;
+    }
+    const PreprocessOptions preparation{.inputs = {options.data}, .out = options.out / "cases", .common = options.common};
+    if (std::ranges::count(preprocess(preparation), Status::failed, &Outcome::status) > 0) {
+        throw Error("{}: cannot be trained on as it is", options.data.string());
+    }
+    return cases_under(preparation.out, {});
+}
+
+std::string describe(const CaseList& cases) {
+    std::size_t nodules = 0;
+    std::string labels;
+    for (const Case* scan : cases) {
+        labels += scan->id;
+        const Labels own = scan->labels.value_or(Labels{});
+        nodules += own.nodules.size();
+        std::ranges::for_each(own.nodules, [&](const Nodule& nodule) { labels += annotation_row("", nodule); });
+    }
+    return std::format("{} with {} [{:08x}]", counted(cases.size(), "scan"), counted(nodules, "nodule"), stable_hash(labels) >> 32);
+}
+
+std::map<std::string, std::string> identity_of(const TrainOptions& options, const TrainingJob& job) {
+    std::map<std::string, std::string> identity{{"--seed", std::to_string(job.seed)},
+                                                {"the training set", describe(job.training)},
+                                                {"the validation set", describe(job.validation)},
+                                                {"the number of donors", std::to_string(job.donors.size())}};
+    const Json config = config_to_json(options.config);
+    for (const auto& item : config.items()) {
+        identity[item.key()] = to_text(item.value());
+    }
+    // What these paths lead to is compared above, so the data may move between machines.
+    identity.erase("data.validation");
+    identity.erase("transplant.donors");
+    return identity;
+}
+
+std::vector<std::string> series_of(const std::vector<Donor>& donors) {
+    std::set<std::string> series;
+    std::ranges::transform(donors, std::inserter(series, series.end()), &Donor::series);
+    return {series.begin(), series.end()};
+}
+
+/// An earlier run's files are in the way, unless they belong to the run that is being resumed.
+void check_output(const TrainOptions& options) {
+    const bool has_checkpoint = fs::exists(options.out / "checkpoints");
+    if (options.common.force || (options.resume && has_checkpoint)) {
+        return;
+    }
+    for (const char* name : run_files) {
+        if (fs::exists(options.out / name)) {
+            throw Error("{}: already exists; pass {}--force to start again", (options.out / name).string(), has_checkpoint ? "--resume to go on, or " : "");
+        }
+    }
+}
+
+}  // namespace
+
+void train(TrainOptions options) {
+    const std::unique_ptr<Method> method = make_method(options.config);
+    const SplitSettings split_settings(options.config);
+    const DonorSettings donor_settings(options.config);
+    options.config.reject_unread_keys();
+    check_output(options);
+
+    const std::vector<Case> cases = load_cases(options);
+    const Split split = split_cases(cases, split_settings, options.fold);
+    TrainingJob job{split.training, split.validation, method->transplants() ? gather_donors(donor_settings, split) : std::vector<Donor>{},
+                    options.out, options.common.compute, options.common.seed, options.resume, {}, {}};
+    job.identity = identity_of(options, job);
+    log::info("training: {}; validation: {}; {} to transplant", describe(job.training), describe(job.validation), counted(job.donors.size(), "donor"));
+
+    ModelInfo info{options.config, 0.5, ids_of(split.training), ids_of(split.validation), series_of(job.donors), job.seed, 0, std::nullopt, options.command};
+    job.publish = [&](const TrainedWeights& weights) {
+        info.threshold = weights.threshold.value_or(0.5);
+        info.step = weights.step;
+        info.validation_cpm = weights.validation_cpm;
+        Model{info, weights.tensors}.save(options.out);
+    };
+
+    const FolderLock lock(options.out);
+    if (!options.resume) {
+        std::ranges::for_each(run_files, [&](const char* name) { fs::remove(options.out / name); });
+    }
+    fs::create_directories(options.out / "checkpoints");
+    if (!split.test.empty() && !fs::exists(options.out / "test_series.csv")) {
+        write_file(options.out / "test_series.csv", series_list_text(ids_of(split.test)));
+    }
+    method->train(std::move(job));
+    log::info("the model is in {}", options.out.string());
+}
+
+}  // namespace nodulekit

@@ -1,0 +1,26 @@
+#include "nodulekit/pipeline/evaluate.h"
+
+#include <iostream>
+
+#include "commands.h"
+
+namespace nodulekit::cli {
+
+Action evaluate_command(CLI::App& command) {
+    const auto options = std::make_shared<EvaluateOptions>();
+    command.add_option("FINDINGS", options->findings, "Tables of marks; each is scored by itself")->required();
+    command.add_option("--annotations", options->annotations, "Table of nodules")->required();
+    command.add_option("--excluded", options->excluded, "Table of findings that are neither hit nor miss");
+    command.add_option("--series", options->series, "List of the series to score")->required();
+    command.add_option("--out", options->out, "Folder for the FROC plot, its table and the missed nodules");
+    command.add_option("--bootstrap", options->bootstrap_samples, "Samples for the intervals; 0 for none")->check(CLI::Range(0, 100000));
+    const CLI::Option* json = command.add_flag("--json", "Print one JSON object");
+    return [options, json](const CommonOptions& common) {
+        options->common = common;
+        const std::vector<Score> scores = evaluate(*options);
+        std::cout << (json->count() > 0 ? scores_as_json(scores) : scores_as_text(scores));
+        return true;
+    };
+}
+
+}  // namespace nodulekit::cli
