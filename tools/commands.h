@@ -17,6 +17,7 @@ Action preprocess_command(CLI::App& command);
 Action train_command(CLI::App& command, const std::string& command_line);
 Action evaluate_command(CLI::App& command);
 Action phantom_command(CLI::App& command);
+Action transplant_command(CLI::App& command);
 Action pack_crops_command(CLI::App& command);
 
 inline bool none_failed(const std::vector<Outcome>& outcomes) {

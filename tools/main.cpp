@@ -86,6 +86,7 @@ int run(std::span<char*> arguments) {
     add("train", "Train a model", [&](CLI::App& command) { return train_command(command, command_line(arguments)); });
     add("evaluate", "Score findings by the LUNA16 rules", evaluate_command);
     add("phantom", "Generate synthetic chest CTs with known nodules", phantom_command);
+    add("transplant", "Make a test set by transplanting real nodules into scans", transplant_command);
     add("pack-crops", "Pack a folder of nodule crops into one file, for the cluster build", pack_crops_command);
     add_global_options(app, globals);
 

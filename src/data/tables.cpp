@@ -78,6 +78,14 @@ std::string annotation_row(std::string_view series, const Nodule& nodule) {
     return std::format("{},{:.3f}", place_cells(series, nodule.centre), nodule.diameter_mm);
 }
 
+std::string annotation_rows(std::string_view series, const std::vector<Nodule>& nodules) {
+    std::string text;
+    for (const Nodule& nodule : nodules) {
+        text += annotation_row(series, nodule) + "\n";
+    }
+    return text;
+}
+
 std::string finding_row(std::string_view series, const Finding& finding) {
     // Enough digits that neither very high nor very low scores become ties.
     return std::format("{},{:.9f},{:.2f}", place_cells(series, finding.centre), finding.probability, finding.diameter_mm);

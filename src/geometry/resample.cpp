@@ -1,6 +1,6 @@
 #include "nodulekit/geometry/resample.h"
 
-#include <optional>
+#include <cstring>
 #include <type_traits>
 #include <vector>
 
@@ -88,15 +88,58 @@ void resample_separably(const Volume<In>& source, Volume<Out>& result, Out outsi
     });
 }
 
+/// Most rows lie wholly inside the source. Without clamping, their positions and their blending vectorise.
+template <class Out, class In>
+void resample_inner_row(const Volume<In>& source, const VoxelPoint& start, const Vector& step, std::span<Out> out) {
+    constexpr std::size_t lanes = 16;
+    const std::ptrdiff_t row = source.size().x;
+    const std::ptrdiff_t slice = row * source.size().y;
+    for (std::size_t first = 0; first < out.size(); first += lanes) {
+        const std::size_t count = std::min(lanes, out.size() - first);
+        std::array<std::array<int, lanes>, 3> low;
+        std::array<std::array<float, lanes>, 3> weight;
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            const auto stride = static_cast<float>(step[static_cast<int>(axis)]);
+            const auto from = static_cast<float>(start[static_cast<int>(axis)] + static_cast<double>(first) * step[static_cast<int>(axis)]);
+            for (std::size_t i = 0; i < lanes; ++i) {
+                const float coordinate = from + static_cast<float>(static_cast<int>(i)) * stride;
+                low[axis][i] = static_cast<int>(coordinate);
+                weight[axis][i] = coordinate - static_cast<float>(low[axis][i]);
+            }
+        }
+        std::array<std::array<std::array<In, 2>, lanes>, 4> pairs{};
+        for (std::size_t i = 0; i < count; ++i) {
+            const In* corner = source.voxels().data() + low[2][i] * slice + low[1][i] * row + low[0][i];
+            std::memcpy(&pairs[0][i], corner, 2 * sizeof(In));
+            std::memcpy(&pairs[1][i], corner + row, 2 * sizeof(In));
+            std::memcpy(&pairs[2][i], corner + slice, 2 * sizeof(In));
+            std::memcpy(&pairs[3][i], corner + slice + row, 2 * sizeof(In));
+        }
+        std::array<Out, lanes> values;
+        for (std::size_t i = 0; i < lanes; ++i) {
+            const auto along = [&](std::size_t pair) { return mix(pairs[pair][i][0], pairs[pair][i][1], weight[0][i]); };
+            values[i] = convert<Out>(mix(mix(along(0), along(1), weight[1][i]), mix(along(2), along(3), weight[1][i]), weight[2][i]));
+        }
+        std::copy_n(values.begin(), count, &out[first]);
+    }
+}
+
 template <class Out, class In>
 void resample_obliquely(const Volume<In>& source, Volume<Out>& result, Out outside) {
     const Index size = source.size();
     const Index count = result.size();
     const Vector step = source.grid().to_voxel_offset(result.grid().step_mm(0));
+    const auto well_inside = [&](const VoxelPoint& p) {
+        return std::min({p.x, p.y, p.z, size.x - 1 - p.x, size.y - 1 - p.y, size.z - 1 - p.z}) > 0.01;
+    };
     parallel_for(count.z, [&](int slice) {
         for (int row = 0; row < count.y; ++row) {
             const VoxelPoint start = source.grid().to_voxel(result.grid().to_world(Index{0, row, slice}));
             Out* out = result.row(row, slice);
+            if (well_inside(start) && well_inside(start + step * (count.x - 1))) {
+                resample_inner_row(source, start, step, std::span(out, out + count.x));
+                continue;
+            }
             for (int i = 0; i < count.x; ++i) {
                 const Tap x = tap_at(static_cast<float>(start.x + i * step.x), size.x);
                 const Tap y = tap_at(static_cast<float>(start.y + i * step.y), size.y);

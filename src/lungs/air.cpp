@@ -11,6 +11,9 @@ constexpr int air_below_hu = -400;
 constexpr int lightest_lung_hu = -975;
 constexpr int lightest_fragment_hu = -920;
 constexpr double smallest_fragment_ml = 8;
+/// A hollow of the skin is open along half its rim; a lung that the field of view cuts, along much less.
+constexpr double most_open_lung = 0.25;
+constexpr double most_open_fragment = 0.01;
 
 /// Marks the air of one slice that has body on three sides, or in front and behind. Flooding the room from the border
 /// instead would drain a lung through a tracheostomy, or wherever the field of view cuts the chest wall.
@@ -51,6 +54,21 @@ int typical_hu(const CtVolume& hu, const Component& component) {
     return *typical;
 }
 
+/// The share of a pocket's rim, within slices, that borders on the room instead of on tissue.
+double openness(const CtVolume& hu, const Mask& enclosed, const Component& pocket) {
+    double rim = 0;
+    double open = 0;
+    pocket.for_each([&](const Index& i) {
+        for (const Index& next : {i + Index{1, 0, 0}, i - Index{1, 0, 0}, i + Index{0, 1, 0}, i - Index{0, 1, 0}}) {
+            if (enclosed.grid().box().contains(next) && enclosed[next] == 0) {
+                ++rim;
+                open += hu[next] < air_below_hu ? 1 : 0;
+            }
+        }
+    });
+    return open / std::max(rim, 1.0);
+}
+
 }  // namespace
 
 Mask find_body(const CtVolume& hu) {
@@ -89,14 +107,16 @@ Mask find_lung_air(const CtVolume& hu, const Mask& body) {
             break;
         }
         const int density = typical_hu(hu, pocket);
-        if (density < lightest_lung_hu) {
+        const double open = openness(hu, enclosed, pocket);
+        if (density < lightest_lung_hu || open > most_open_lung) {
             continue;
         }
         largest = largest == nullptr ? &pocket : largest;
         // The other lung, or a piece that consolidation cut off, lies level with the largest part. Bowel lies below it.
         const int lowest_top = largest->box.begin.z + largest->box.size().z / 3;
         const bool level = pocket.box.end.z > lowest_top && pocket.box.begin.z < largest->box.end.z;
-        if (level && (pocket.voxel_count * 8 >= largest->voxel_count || density >= lightest_fragment_hu)) {
+        const bool whole_lung = pocket.voxel_count * 8 >= largest->voxel_count;
+        if (level && (whole_lung || (density >= lightest_fragment_hu && open <= most_open_fragment))) {
             paint(air, pocket, 1);
         }
     }

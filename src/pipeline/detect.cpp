@@ -75,7 +75,7 @@ std::vector<Outcome> detect(const DetectOptions& options, const std::function<vo
     // Loading LibTorch takes one thread about as long as reading a scan takes the others.
     const std::shared_future<std::unique_ptr<Detector>> detector = std::async(std::launch::async, load_detector, std::cref(model), model_folder, std::cref(options));
 
-    const Sources sources = find_sources(options.inputs, options.out);
+    const Sources sources = find_sources(options.inputs, options.out, Xml::ignored);
     std::vector<Outcome> outcomes(sources.scans.size());
     std::vector<const ScanSource*> missing;
     for (std::size_t i = 0; i < outcomes.size(); ++i) {

@@ -89,10 +89,7 @@ std::optional<Labels> LabelBook::labels_for(const ScanSource& source, const std:
 std::string LabelBook::stamp(const std::string& series) const {
     std::string facts = std::format("{} {}", has_annotations_, agreement_);
     if (const auto listed = tables_.find(series); listed != tables_.end()) {
-        for (const auto* kind : {&listed->second.nodules, &listed->second.excluded}) {
-            facts += "/";
-            std::ranges::for_each(*kind, [&](const Nodule& label) { facts += annotation_row("", label); });
-        }
+        facts += annotation_rows("nodule", listed->second.nodules) + annotation_rows("excluded", listed->second.excluded);
     } else if (const auto read = readings_.find(series); read != readings_.end()) {
         for (const lidc::Mark& mark : read->second.marks) {
             for (const lidc::Contour& contour : mark.contours) {

@@ -56,7 +56,7 @@ std::optional<int> luna16_subset_of(const fs::path& path) {
 }
 
 std::vector<Outcome> preprocess(const PreprocessOptions& options) {
-    const Sources sources = find_sources(options.inputs, options.out);
+    const Sources sources = find_sources(options.inputs, options.out, Xml::wanted);
     const LabelBook book(options, sources);
     std::vector<Outcome> outcomes(sources.scans.size());
     std::optional<FolderLock> lock;

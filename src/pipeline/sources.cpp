@@ -49,8 +49,9 @@ std::vector<fs::path> files_of(const fs::path& input, const fs::path& output) {
     return files;
 }
 
-void add_input(const fs::path& input, const fs::path& output, Sources& sources) {
+void add_input(const fs::path& input, const fs::path& output, Xml xml, Sources& sources) {
     const std::size_t known = sources.scans.size() + sources.failures.size();
+    const std::size_t known_xml = sources.xml_files.size();
     std::vector<fs::path> others;
     for (const fs::path& file : files_of(input, output)) {
         if (const std::optional<std::string> stem = volume_stem(file)) {
@@ -70,10 +71,11 @@ void add_input(const fs::path& input, const fs::path& output, Sources& sources) 
             sources.failures.push_back({files.folder.string(), Status::failed, files.reason});
         }
     }
-    if (sources.scans.size() + sources.failures.size() == known && !index.left_out.empty()) {
-        throw Error("{}", index.left_out.front().reason);
-    }
-    if (sources.scans.size() + sources.failures.size() == known && lower_case(input.extension().string()) != ".xml") {
+    const bool gives_labels = xml == Xml::wanted && sources.xml_files.size() > known_xml;
+    if (sources.scans.size() + sources.failures.size() == known && !gives_labels) {
+        if (!index.left_out.empty()) {
+            throw Error("{}", index.left_out.front().reason);
+        }
         throw Error("{}: {} DICOM, MetaImage, NIfTI or NRRD scan or prepared case", input.string(), fs::is_directory(input) ? "holds no" : "is not a");
     }
     for (const LeftOut& files : index.left_out) {
@@ -119,15 +121,18 @@ std::string ScanSource::stamp() const {
     return std::format("{:016x}", stable_hash(facts));
 }
 
-Sources find_sources(std::span<const fs::path> inputs, const fs::path& output) {
+Sources find_sources(std::span<const fs::path> inputs, const fs::path& output, Xml xml) {
     const Stopwatch clock;
     Sources sources;
     for (const fs::path& input : inputs) {
         try {
-            add_input(input, output, sources);
+            add_input(input, output, xml, sources);
         } catch (const std::exception& error) {
             sources.failures.push_back({input.string(), Status::failed, error.what()});
         }
+    }
+    if (sources.scans.empty() && sources.failures.empty()) {
+        throw Error("{}: holds XML but no scan", inputs.front().string());
     }
     drop_repeated_ids(sources);
     log::debug("found {} in {:.3f} s", counted(sources.scans.size(), "scan"), clock.seconds());

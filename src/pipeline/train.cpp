@@ -53,10 +53,10 @@ std::string describe(const CaseList& cases) {
     std::size_t nodules = 0;
     std::string labels;
     for (const Case* scan : cases) {
-        labels += scan->id;
+        
         const Labels own = scan->labels.value_or(Labels{});
         nodules += own.nodules.size();
-        std::ranges::for_each(own.nodules, [&](const Nodule& nodule) { labels += annotation_row("", nodule); });
+        labels += scan->id + annotation_rows("", own.nodules);
     }
     return std::format("{} with {} [{:08x}]", counted(cases.size(), "scan"), counted(nodules, "nodule"), stable_hash(labels) >> 32);
 }

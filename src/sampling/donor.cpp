@@ -67,6 +67,9 @@ std::optional<Vector> find_plain_lung(const Donor& donor) {
     const double reach_mm = donor.nodule.radius_mm() + 3;
     for (int i = 0; i < bearings; ++i) {
         const Vector shift = bearing(i) * std::max(9.0, 2 * reach_mm - 3);
+        if (!grid.contains(donor.nodule.centre + shift)) {
+            continue;
+        }
         double excess = 0;
         double count = 0;
         double dense = 0;

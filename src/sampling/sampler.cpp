@@ -82,7 +82,9 @@ std::optional<Graft> Sampler::try_graft(const Scene& scene, const Donor& donor, 
     const double smallest = std::min(1.0, 3.5 / donor.nodule.diameter_mm);  // Under 3 mm it would be no nodule.
     const double scale = random.log_uniform(std::max(settings_.transplant_min_scale, smallest), settings_.transplant_max_scale);
     std::optional<Graft> graft = place_graft(*scene.scan, scene.labels, donor, start, scale, random);
-    if (graft && donor.hu.at(donor.nodule.centre, air_hu) > -300 && random.chance(settings_.faint_share)) {
+    // A small or already faint nodule would vanish.
+    const bool can_fade = donor.nodule.diameter_mm * scale > 7 && donor.hu.at(donor.nodule.centre, air_hu) > -200;
+    if (graft && can_fade && random.chance(settings_.faint_share)) {
         graft->contrast = static_cast<float>(random.uniform(0.35, 0.9));
     }
     return graft;

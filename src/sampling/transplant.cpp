@@ -67,10 +67,10 @@ std::optional<Graft> place_graft(const Case& host, const Labels& labels, const D
         if (!wall || (donor.to_wall_mm && std::abs(wall->outwards.z) > 0.75)) {
             return std::nullopt;
         }
-        double depth_mm = radius_mm * random.uniform(0.5, 1.3);
+        double depth_mm = radius_mm * random.uniform(0.6, 1.3) + 0.5;
         if (const std::optional<Vector>& to_wall = donor.to_wall_mm) {
             turn = std::atan2(wall->outwards.y, wall->outwards.x) - std::atan2(to_wall->y, to_wall->x * mirror);
-            depth_mm = std::max(length(*to_wall) * scale * random.uniform(0.7, 1.0), 0.4 * radius_mm);
+            depth_mm = std::max(length(*to_wall) * scale * random.uniform(0.7, 1.0), 0.4 * radius_mm) + 0.5;
         }
         centre = wall->point + wall->outwards * -depth_mm;
     }

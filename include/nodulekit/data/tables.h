@@ -24,6 +24,8 @@ constexpr std::string_view annotations_header = "seriesuid,coordX,coordY,coordZ,
 constexpr std::string_view findings_header = "seriesuid,coordX,coordY,coordZ,probability,diameter_mm";
 
 std::string annotation_row(std::string_view series, const Nodule& nodule);
+/// Each with its line end.
+std::string annotation_rows(std::string_view series, const std::vector<Nodule>& nodules);
 std::string finding_row(std::string_view series, const Finding& finding);
 std::string series_list_text(const std::vector<std::string>& series);
 

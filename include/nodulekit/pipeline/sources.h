@@ -31,8 +31,11 @@ struct Sources {
     std::vector<fs::path> xml_files;
 };
 
+/// Whether an input that holds XML and no scan is of use.
+enum class Xml { wanted, ignored };
+
 /// Each input is a scan or a tree of them. Whatever lies under `output` is passed over.
-Sources find_sources(std::span<const fs::path> inputs, const fs::path& output);
+Sources find_sources(std::span<const fs::path> inputs, const fs::path& output, Xml xml);
 
 /// Reads and prepares a scan, or opens a prepared one. `inspect` sees a scan as it was stored, before it is aligned.
 Case load_source(const ScanSource& source, const std::function<void(const Scan&)>& inspect = {});

@@ -36,14 +36,15 @@ RescorerImpl::RescorerImpl(const RescorerSettings& settings)
         levels_.emplace_back(register_module(std::format("level{}", level), nn::ConvStack(in, out, depths.at(level), level == 0 ? 1 : 2)));
         in = out;
     }
-    head_->weight.detach().mul_(0.1);
+    
 }
 
 at::Tensor RescorerImpl::forward(at::Tensor volumes) {
     for (nn::ConvStack& level : levels_) {
         volumes = level(volumes);
     }
-    return head_(nn::by_cell(volumes).reshape({volumes.size(0), 1, 1, 1, -1}));
+    // Adam moves every weight of the head at once; unscaled, so many inputs would swing the logit at each step.
+    return head_(nn::by_cell(volumes).reshape({volumes.size(0), 1, 1, 1, -1}) / last_map_cells);
 }
 
 Examples RescorerImpl::make_examples(const Sampler& sampler, const nn::BatchKey& key, at::ScalarType precision) const {

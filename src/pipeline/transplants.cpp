@@ -1,0 +1,81 @@
+#include "nodulekit/pipeline/transplants.h"
+
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
+#include "nodulekit/base/text.h"
+#include "nodulekit/data/case_file.h"
+#include "nodulekit/data/tables.h"
+#include "nodulekit/geometry/resample.h"
+#include "nodulekit/pipeline/crops.h"
+#include "nodulekit/sampling/sampler.h"
+
+namespace nodulekit {
+namespace {
+
+Graft find_place(const Case& host, const Labels& taken, const Donor& donor, Random& random) {
+    for (int attempt = 0; attempt < 100000; ++attempt) {
+        if (const std::optional<Graft> graft = place_graft(host, taken, donor, random_lung_point(host, random), 1, random)) {
+            return *graft;
+        }
+    }
+    throw Error("{}: has no room for a nodule of {:.0f} mm", host.id, donor.nodule.diameter_mm);
+}
+
+/// The host's file stays as it is: its mapping is private.
+void insert(const Graft& graft, CtVolume& hu) {
+    const Box box = hu.grid().box_around(graft.centre, 1.5 * graft.nodule().radius_mm() + 8);
+    Volume<float> patch = resample(hu, hu.grid().region(box), float{air_hu});
+    blend_graft(graft, hu.grid().spacing_mm().z, patch);
+    patch.grid().box().for_each([&](const Index& i) { hu[box.begin + i] = static_cast<std::int16_t>(std::lround(patch[i])); });
+}
+
+Case with_transplants(const fs::path& host, std::span<NoduleCrop> crops, Random random) {
+    Case scan = load_case(host);
+    if (!scan.labels) {
+        throw Error("{}: has no labels, so its own nodules would count as false positives", host.string());
+    }
+    Labels labels{{}, scan.labels->excluded};
+    std::ranges::copy(scan.labels->nodules, std::back_inserter(labels.excluded));
+    for (NoduleCrop& crop : crops) {
+        const Donor donor = make_donor(crop.series, crop.nodule, std::move(crop.hu), crop.outline);
+        const Graft graft = find_place(scan, labels, donor, random);
+        insert(graft, scan.hu);
+        labels.nodules.push_back(graft.nodule());
+    }
+    scan.labels = labels;
+    return scan;
+}
+
+}  // namespace
+
+void write_transplants(const TransplantOptions& options) {
+    for (const char* table : {"annotations.csv", "annotations_excluded.csv", "seriesuids.csv"}) {
+        refuse_overwrite(options.out / table, options.common.force);
+    }
+    std::vector<NoduleCrop> crops = read_crops(options.crops);
+    std::erase_if(crops, [&](const NoduleCrop& crop) { return options.subset >= 0 && crop.subset != options.subset; });
+    if (crops.empty()) {
+        throw Error("{}: holds no crop of that subset", options.crops.string());
+    }
+    std::string annotations = std::format("{}\n", annotations_header);
+    std::string excluded = annotations;
+    std::vector<std::string> ids;
+    for (std::span rest(crops); !rest.empty();) {
+        const std::size_t count = std::min(rest.size(), static_cast<std::size_t>(options.per_scan));
+        Case scan = with_transplants(options.hosts[ids.size() % options.hosts.size()], rest.first(count), {options.common.seed, ids.size()});
+        rest = rest.subspan(count);
+        scan.id = ids.emplace_back(std::format("transplants-{}-{:03}", options.common.seed, ids.size()));
+        const fs::path path = options.out / (scan.id + std::string(case_extension));
+        refuse_overwrite(path, options.common.force);
+        save_case(scan, path);
+        const Labels labels = scan.labels.value_or(Labels{});
+        annotations += annotation_rows(scan.id, labels.nodules);
+        excluded += annotation_rows(scan.id, labels.excluded);
+    }
+    write_file(options.out / "annotations.csv", annotations);
+    write_file(options.out / "annotations_excluded.csv", excluded);
+    write_file(options.out / "seriesuids.csv", series_list_text(ids));
+    log::info("{} in {} in {}", counted(crops.size(), "transplant"), counted(ids.size(), "scan"), options.out.string());
+}
+
+}  // namespace nodulekit
