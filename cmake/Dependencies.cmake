@@ -8,12 +8,21 @@ foreach(library CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplus
 endforeach()
 
 add_library(spdlog_library INTERFACE IMPORTED)
-target_compile_definitions(spdlog_library INTERFACE SPDLOG_USE_STD_FORMAT)
+target_compile_definitions(spdlog_library INTERFACE SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY)
 
-add_library(pugixml_library INTERFACE IMPORTED)
-if(NODULEKIT_IMAGING)
-  find_package(pugixml REQUIRED)
-  target_link_libraries(pugixml_library INTERFACE pugixml::pugixml)
+# Clusters often have GCC 11 or 12, which lack <format>. The fmt library is the same thing under another name.
+include(CheckIncludeFileCXX)
+check_include_file_cxx(format NODULEKIT_HAS_STD_FORMAT)
+if(NOT NODULEKIT_HAS_STD_FORMAT)
+  include_directories(SYSTEM ${CMAKE_CURRENT_LIST_DIR}/without_std_format ${NODULEKIT_HEADERS})
+endif()
+
+if(NODULEKIT_TORCH_FROM_PYTHON AND NOT NODULEKIT_TORCH_ROOT)
+  execute_process(COMMAND python3 -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+    OUTPUT_VARIABLE NODULEKIT_TORCH_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  if(NOT NODULEKIT_TORCH_ROOT)
+    message(FATAL_ERROR "python3 has no PyTorch: pip install 'torch>=2.10', or set NODULEKIT_TORCH_ROOT")
+  endif()
 endif()
 
 # LibTorch by its files. Its CMake package would demand a CUDA compiler, and this project has no CUDA source.
@@ -31,10 +40,11 @@ endif()
 if(NODULEKIT_IMAGING)
   set(ITK_NO_IO_FACTORY_REGISTER_MANAGER ON)
   find_package(ITK 5.4 REQUIRED COMPONENTS ITKIOMeta ITKIONIFTI ITKIONRRD ITKNIFTI ITKGDCM)
+  find_package(pugixml REQUIRED)
   find_package(DCMTK REQUIRED CONFIG)
   find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs)
   add_library(imaging_libraries INTERFACE IMPORTED)
   target_include_directories(imaging_libraries INTERFACE ${ITK_INCLUDE_DIRS})
-  target_link_libraries(imaging_libraries INTERFACE ${ITK_LIBRARIES} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls ${OpenCV_LIBS})
+  target_link_libraries(imaging_libraries INTERFACE ${ITK_LIBRARIES} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls ${OpenCV_LIBS} pugixml::pugixml)
   add_link_options(-Wl,--as-needed)
 endif()

@@ -19,8 +19,8 @@ void print_result(const ScanResult& result) {
     }
     for (std::size_t i = 0; i < shown.size(); ++i) {
         const auto& [centre, probability, diameter_mm] = shown[i];
-        std::cout << std::format("  {:3}  {:11.3f}  {:5.1f} mm  {:5} {:7.1f}  {:7.1f}  {:7.1f}\n", i + 1, probability, diameter_mm,
-                                 result.sides.at(i), centre.x, centre.y, centre.z);
+        std::cout << std::format("  {:3}  {:11.3f}  {:5.1f} mm  {:5} {:7.1f}  {:7.1f}  {:7.1f}\n", i + 1, probability,
+                                 diameter_mm, result.sides.at(i), centre.x, centre.y, centre.z);
     }
     for (const std::string& caution : result.cautions) {
         std::cout << "  caution: " << printable(caution) << '\n';
@@ -32,11 +32,17 @@ void print_result(const ScanResult& result) {
 
 Action detect_command(CLI::App& command) {
     const auto options = std::make_shared<DetectOptions>();
-    command.add_option("SCAN", options->inputs, "DICOM folder, .mhd, .mha, .nii(.gz), .nrrd, prepared case, or a tree of them")->required();
+    command
+        .add_option("SCAN", options->inputs,
+                    "DICOM folder, .mhd, .mha, .nii(.gz), .nrrd, prepared case, or a tree of them")
+        ->required();
     command.add_option("--out", options->out, "Folder for findings.csv, scans.csv and the pictures")->required();
     command.add_option("--model", options->model, "Model folder, instead of the bundled model");
-    command.add_option("--threshold", options->threshold, "Show findings from this probability, instead of the model's")->check(CLI::Range(0.0, 1.0));
-    command.add_option("--set", options->settings, "Change a key of the model's config: key=value")->allow_extra_args(false);
+    command
+        .add_option("--threshold", options->threshold, "Show findings from this probability, instead of the model's")
+        ->check(CLI::Range(0.0, 1.0));
+    command.add_option("--set", options->settings, "Change a key of the model's config: key=value")
+        ->allow_extra_args(false);
     return [options](const CommonOptions& common) {
         options->common = common;
         const std::vector<Outcome> outcomes = detect(*options, print_result);

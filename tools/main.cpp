@@ -24,7 +24,8 @@ struct Globals {
 };
 
 std::string check_device(const std::string& name) {
-    return std::regex_match(name, std::regex("auto|cpu|cuda(:(0|[1-9][0-9]?))?")) ? "" : "must be auto, cpu, cuda or cuda:N";
+    return std::regex_match(name, std::regex("auto|cpu|cuda(:(0|[1-9][0-9]?))?")) ? ""
+                                                                                  : "must be auto, cpu, cuda or cuda:N";
 }
 
 void add_global_options(CLI::App& command, Globals& globals) {
@@ -33,7 +34,8 @@ void add_global_options(CLI::App& command, Globals& globals) {
     command.add_option("--precision", globals.common.compute.precision, "auto takes bf16 where the hardware has it")
         ->check(CLI::IsMember({"auto", "bf16", "fp32"}));
     command.add_option("--threads", globals.threads, "0 takes every core")->check(CLI::Range(0, 1024));
-    command.add_option("--seed", globals.common.seed, "Seed of everything random")->check(CLI::NonNegativeNumber.description(""));
+    command.add_option("--seed", globals.common.seed, "Seed of everything random")
+        ->check(CLI::NonNegativeNumber.description(""));
     command.add_flag("--force", globals.common.force, "Replace existing output");
     CLI::Option* quiet = command.add_flag("-q,--quiet", globals.quiet, "Log warnings and errors only");
     command.add_flag("-v,--verbose", globals.verbose, "Log details and timings")->excludes(quiet);
@@ -60,7 +62,8 @@ void tune_process(const Globals& globals) {
         std::cerr.rdbuf(nullptr);  // MetaIO and GDCM chatter there about failures that we report in one line.
     }
     set_thread_count(globals.threads);
-    // Activations are allocated anew at every step. Keeping freed memory, on huge pages, saves faulting it in each time.
+    // Activations are allocated anew at every step. Keeping freed memory, on huge pages, saves faulting it in each
+    // time.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 512 << 20);
     setenv("THP_MEM_ALLOC_ENABLE", "1", 0);
@@ -76,7 +79,8 @@ int run(std::span<char*> arguments) {
     app.require_subcommand(0, 1);
     Globals globals;
     std::map<std::string, Action> actions;
-    const auto add = [&](const std::string& name, const std::string& summary, const std::function<Action(CLI::App&)>& declare) {
+    const auto add = [&](const std::string& name, const std::string& summary,
+                         const std::function<Action(CLI::App&)>& declare) {
         CLI::App& command = *app.add_subcommand(name, summary);
         actions[name] = declare(command);
         add_global_options(command, globals);
@@ -96,7 +100,8 @@ int run(std::span<char*> arguments) {
         return app.exit(request);
     } catch (const CLI::ParseError& error) {
         const std::vector<CLI::App*> chosen = app.get_subcommands();
-        throw UsageError("{}; see nodulekit {}--help", error.what(), chosen.empty() ? "" : chosen.front()->get_name() + " ");
+        throw UsageError("{}; see nodulekit {}--help", error.what(),
+                         chosen.empty() ? "" : chosen.front()->get_name() + " ");
     }
     if (app.get_subcommands().empty()) {
         std::cerr << app.help();
@@ -127,5 +132,6 @@ int run_and_report(std::span<char*> arguments) {
 int main(int count, char** arguments) {
     const int status = nodulekit::cli::run_and_report({arguments, static_cast<std::size_t>(count)});
     std::cout.flush();
-    std::quick_exit(status);  // Everything is written, and unregistering LibTorch's operators takes a tenth of a second.
+    std::quick_exit(
+        status);  // Everything is written, and unregistering LibTorch's operators takes a tenth of a second.
 }

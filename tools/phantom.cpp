@@ -8,7 +8,8 @@ Action phantom_command(CLI::App& command) {
     command.add_option("--out", options->out, "Folder for the scans, annotations.csv and seriesuids.csv")->required();
     command.add_option("--count", options->count, "Number of scans")->check(CLI::Range(1, 10000));
     command.add_option("--nodules", options->nodules, "Nodules in each scan")->check(CLI::Range(0, 30));
-    command.add_option("--scale", options->scale, "Size of the chest; small ones are quick")->check(CLI::Range(0.5, 1.5));
+    command.add_option("--scale", options->scale, "Size of the chest; small ones are quick")
+        ->check(CLI::Range(0.5, 1.5));
     command.add_option("--format", options->format, "File ending, or case for prepared cases")
         ->check(CLI::IsMember({"mhd", "mha", "nii", "nii.gz", "nrrd", "case"}));
     return [options](const CommonOptions& common) {

@@ -14,7 +14,8 @@ Action train_command(CLI::App& command, const std::string& command_line) {
     TrainOptions& options = arguments->options;
     options.command = command_line;
     command.add_option("--config", arguments->config, "TOML config, such as configs/scout.toml")->required();
-    command.add_option("--data", options.data, "Folder of prepared cases, or of scans with annotations.csv")->required();
+    command.add_option("--data", options.data, "Folder of prepared cases, or of scans with annotations.csv")
+        ->required();
     command.add_option("--out", options.out, "Folder for the model, its checkpoints and metrics")->required();
     command.add_option("--fold", options.fold, "Hold this fold out, counting from 0")->check(CLI::Range(0, 999));
     command.add_option("--set", arguments->settings, "Change a key of the config: key=value")->allow_extra_args(false);

@@ -1,8 +1,9 @@
 #include "nodulekit/base/config.h"
 
+#include <toml++/toml.h>
+
 #include <algorithm>
 #include <cmath>
-#include <toml++/toml.h>
 
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/text.h"

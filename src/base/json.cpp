@@ -23,7 +23,9 @@ Json read_json(const fs::path& path) {
     return with_context(path.string(), [&] { return parse_json(text); });
 }
 
-std::string to_text(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
+std::string to_text(const Json& json, int indent) {
+    return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
 Json header_of(const TensorFile& file) {
     const auto found = file.metadata.find("nodulekit");
@@ -37,7 +39,8 @@ void require_format(const Json& header, std::string_view format, int newest_vers
         throw Error("is not a {}", format);
     }
     if (const int version = header.at("format_version"); version < 1 || version > newest_version) {
-        throw Error("has format version {}, and this release reads up to {}; upgrade nodulekit", version, newest_version);
+        throw Error("has format version {}, and this release reads up to {}; upgrade nodulekit", version,
+                    newest_version);
     }
 }
 

@@ -36,11 +36,13 @@ double place(const Axis& axis, double value, double from, double to) {
 }
 
 std::string label(double x, double y, std::string_view anchor, std::string_view text, std::string_view style = "") {
-    return std::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' {}>{}</text>\n", x, y, anchor, style, escaped(text));
+    return std::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' {}>{}</text>\n", x, y, anchor, style,
+                       escaped(text));
 }
 
 std::string line(double x1, double y1, double x2, double y2, std::string_view colour, int width) {
-    return std::format("<path d='M{:.1f},{:.1f}L{:.1f},{:.1f}' stroke='{}' stroke-width='{}'/>\n", x1, y1, x2, y2, colour, width);
+    return std::format("<path d='M{:.1f},{:.1f}L{:.1f},{:.1f}' stroke='{}' stroke-width='{}'/>\n", x1, y1, x2, y2,
+                       colour, width);
 }
 
 std::string draw_axes(const Axis& x, const Axis& y) {
@@ -72,9 +74,10 @@ std::string draw_curve(const Curve& curve, const Axis& x, const Axis& y, std::st
     for (std::size_t i = 0; i < curve.y.size(); ++i) {
         points += point(i, curve.y);
     }
-    return std::format("<polygon points='{1}' fill='{0}' opacity='0.15'/>\n"
-                       "<polyline points='{2}' fill='none' stroke='{0}' stroke-width='2'/>\n",
-                       colour, band, points);
+    return std::format(
+        "<polygon points='{1}' fill='{0}' opacity='0.15'/>\n"
+        "<polyline points='{2}' fill='none' stroke='{0}' stroke-width='2'/>\n",
+        colour, band, points);
 }
 
 }  // namespace

@@ -47,8 +47,8 @@ void ProgressBar::update(double share_done, const std::string& status) {
     }
     state_->drawn_at_s = now_s;
     const auto left_s = static_cast<long>(now_s * (1 - share_done) / (share_done - state_->already_done));
-    state_->bar.set_option(
-        option::PostfixText{std::format("{}:{:02}:{:02} left  {}", left_s / 3600, left_s / 60 % 60, left_s % 60, status)});
+    state_->bar.set_option(option::PostfixText{
+        std::format("{}:{:02}:{:02} left  {}", left_s / 3600, left_s / 60 % 60, left_s % 60, status)});
     state_->bar.set_progress(static_cast<std::size_t>(100 * share_done));
 }
 

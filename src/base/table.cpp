@@ -63,7 +63,8 @@ private:
             rest_.remove_prefix(quote_left_open_ ? rest_.size() : close + 1);
             cell.append(quoted).append(rest_.starts_with('"') ? "\"" : "");
         }
-        const auto* end = std::ranges::find_if(rest_, [&](char c) { return c == separator_ || c == '\n' || c == '\r'; });
+        const auto* end =
+            std::ranges::find_if(rest_, [&](char c) { return c == separator_ || c == '\n' || c == '\r'; });
         cell.append(rest_.begin(), end);
         rest_ = {end, rest_.end()};
         if (const std::string_view trimmed = trim(cell); trimmed.size() != cell.size()) {
@@ -171,7 +172,8 @@ void visit_rows(Rows& rows, const std::vector<Column>& columns, const std::funct
                 continue;
             }
             const auto starts_header = [&](const std::string& cell) {
-                return !cell.empty() && std::isalpha(static_cast<unsigned char>(cell[0])) != 0 && names(cell, columns[0]);
+                return !cell.empty() && std::isalpha(static_cast<unsigned char>(cell[0])) != 0 &&
+                       names(cell, columns[0]);
             };
             if (std::ranges::any_of(cells, starts_header)) {
                 places = locate(cells, columns);

@@ -79,7 +79,8 @@ TensorFile TensorFile::open(const fs::path& path) {
 void TensorFile::save(const fs::path& path) const {
     // The format allows no padding, so the widest elements go first to keep every tensor aligned.
     std::vector<std::pair<std::string, StoredTensor>> ordered(tensors.begin(), tensors.end());
-    std::ranges::stable_sort(ordered, std::greater{}, [](const auto& entry) { return bytes_per_element(entry.second.type); });
+    std::ranges::stable_sort(ordered, std::greater{},
+                             [](const auto& entry) { return bytes_per_element(entry.second.type); });
 
     Json header = Json::object();
     if (!metadata.empty()) {

@@ -14,8 +14,8 @@ constexpr int format_version = 1;
 }  // namespace
 
 void save_case(const Case& scan, const fs::path& path, std::string_view source) {
-    Json header{{"format", format_name},   {"format_version", format_version},    {"id", scan.id},
-                {"source", source},        {"patient_group", scan.patient_group}, {"cautions", scan.cautions}};
+    Json header{{"format", format_name}, {"format_version", format_version},    {"id", scan.id},
+                {"source", source},      {"patient_group", scan.patient_group}, {"cautions", scan.cautions}};
     if (scan.labels) {
         header["labels"] = *scan.labels;
     }

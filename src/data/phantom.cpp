@@ -56,13 +56,15 @@ template <class Mix>
 void paint_tube(const Tube& tube, Volume<float>& hu, const Mix& mix) {
     const Grid& grid = hu.grid();
     const Vector spacing = grid.spacing_mm();
-    const double reach_mm = length(tube.to - tube.from) / 2 + std::max(tube.from_radius_mm, tube.to_radius_mm) + spacing.z;
+    const double reach_mm =
+        length(tube.to - tube.from) / 2 + std::max(tube.from_radius_mm, tube.to_radius_mm) + spacing.z;
     grid.box_around(tube.from + (tube.to - tube.from) * 0.5, reach_mm).for_each([&](const Index& i) {
         const WorldPoint point = grid.to_world(i);
         if (tube.distance_mm(point) < spacing.z) {
             double share = 0;
             for (const double depth : {-1.0, 0.0, 1.0}) {
-                share += std::clamp(0.5 - tube.distance_mm(point + grid.step_mm(2) * (depth / 3)) / spacing.x, 0.0, 1.0) / 3;
+                share +=
+                    std::clamp(0.5 - tube.distance_mm(point + grid.step_mm(2) * (depth / 3)) / spacing.x, 0.0, 1.0) / 3;
             }
             mix(hu[i], static_cast<float>(share));
         }
@@ -70,7 +72,8 @@ void paint_tube(const Tube& tube, Volume<float>& hu, const Mix& mix) {
 }
 
 void add_tissue(const Tube& tube, float density_hu, float lung_hu, Volume<float>& hu) {
-    paint_tube(tube, hu, [&](float& value, float share) { value = std::max(value, lung_hu + (density_hu - lung_hu) * share); });
+    paint_tube(tube, hu,
+               [&](float& value, float share) { value = std::max(value, lung_hu + (density_hu - lung_hu) * share); });
 }
 
 struct Trees {
@@ -87,16 +90,21 @@ WorldPoint propose_place(NoduleKind kind, double radius_mm, const Chest& chest, 
     return chest.random_lung_point(0, random);
 }
 
-PhantomNodule place_nodule(NoduleKind kind, const Chest& chest, const Trees& trees, const std::vector<PhantomNodule>& placed, Random& random) {
-    const double radius_mm = (kind == NoduleKind::ground_glass ? random.uniform(8, 15) : random.log_uniform(5.5, 16)) / 2;
+PhantomNodule place_nodule(NoduleKind kind, const Chest& chest, const Trees& trees,
+                           const std::vector<PhantomNodule>& placed, Random& random) {
+    const double radius_mm =
+        (kind == NoduleKind::ground_glass ? random.uniform(8, 15) : random.log_uniform(5.5, 16)) / 2;
     for (int attempt = 0; attempt < 100000; ++attempt) {
         const WorldPoint centre = propose_place(kind, radius_mm, chest, trees, random);
         const double depth = -chest.lungs_mm(centre) / radius_mm;
-        const bool at_depth = kind == NoduleKind::pleural ? depth > 0.5 && depth < 0.8 && chest.bone_mm(centre) < 20 : depth > 1.5;
+        const bool at_depth =
+            kind == NoduleKind::pleural ? depth > 0.5 && depth < 0.8 && chest.bone_mm(centre) < 20 : depth > 1.5;
         const auto crowds = [&](const PhantomNodule& other) {
             return length(other.nodule.centre - centre) < other.nodule.radius_mm() + radius_mm + 8;
         };
-        const auto hides = [&](const Tube& tube) { return tube.from_radius_mm > 1.6 && tube.distance_mm(centre) < radius_mm + 1; };
+        const auto hides = [&](const Tube& tube) {
+            return tube.from_radius_mm > 1.6 && tube.distance_mm(centre) < radius_mm + 1;
+        };
         if (at_depth && std::ranges::none_of(placed, crowds) && std::ranges::none_of(trees.vessels, hides) &&
             std::ranges::none_of(trees.airways, hides)) {
             return {{centre, 2 * radius_mm}, kind};
@@ -110,7 +118,8 @@ void paint_trees(const Trees& trees, float lung_hu, Volume<float>& hu) {
         add_tissue(vessel, tissue_hu, lung_hu, hu);
     }
     for (const Tube& lumen : trees.airways) {
-        add_tissue({lumen.from, lumen.to, 1.2 * lumen.from_radius_mm + 0.3, 1.2 * lumen.to_radius_mm + 0.2}, tissue_hu, lung_hu, hu);
+        add_tissue({lumen.from, lumen.to, 1.2 * lumen.from_radius_mm + 0.3, 1.2 * lumen.to_radius_mm + 0.2}, tissue_hu,
+                   lung_hu, hu);
     }
     for (const Tube& lumen : trees.airways) {
         paint_tube(lumen, hu, [](float& value, float share) { value += (room_hu - value) * share; });
@@ -130,7 +139,8 @@ CtVolume acquire(Volume<float> hu, const WorldPoint& origin, Random& random) {
     blur_axis(hu, 0, blur_mm / hu.grid().spacing_mm().x);
     blur_axis(hu, 1, blur_mm / hu.grid().spacing_mm().y);
     CtVolume scan(Grid(hu.size(), origin, hu.grid().steps_mm()));
-    std::ranges::transform(hu.voxels(), scan.voxels().begin(), [](float value) { return static_cast<std::int16_t>(std::max<float>(value, air_hu)); });
+    std::ranges::transform(hu.voxels(), scan.voxels().begin(),
+                           [](float value) { return static_cast<std::int16_t>(std::max<float>(value, air_hu)); });
     return scan;
 }
 
@@ -141,7 +151,9 @@ std::string_view name_of(NoduleKind kind) {
     return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string phantom_id(const PhantomSettings& settings) { return std::format("phantom-{}-{:03}", settings.seed, settings.number); }
+std::string phantom_id(const PhantomSettings& settings) {
+    return std::format("phantom-{}-{:03}", settings.seed, settings.number);
+}
 
 Phantom make_phantom(const PhantomSettings& settings) {
     Random random{settings.seed, settings.number};
@@ -154,9 +166,12 @@ Phantom make_phantom(const PhantomSettings& settings) {
 
     std::vector<PhantomNodule> nodules;
     for (std::uint64_t turn = settings.number; std::ssize(nodules) < settings.nodules; ++turn) {
-        const auto& [nodule, kind] = nodules.emplace_back(place_nodule(static_cast<NoduleKind>(turn % kind_count), chest, trees, nodules, random));
-        const double density_hu = kind == NoduleKind::ground_glass ? random.uniform(-580, -400) : random.uniform(-20, 70);
-        add_tissue({nodule.centre, nodule.centre, nodule.radius_mm(), nodule.radius_mm()}, static_cast<float>(density_hu), lung_hu, hu);
+        const auto& [nodule, kind] = nodules.emplace_back(
+            place_nodule(static_cast<NoduleKind>(turn % kind_count), chest, trees, nodules, random));
+        const double density_hu =
+            kind == NoduleKind::ground_glass ? random.uniform(-580, -400) : random.uniform(-20, 70);
+        add_tissue({nodule.centre, nodule.centre, nodule.radius_mm(), nodule.radius_mm()},
+                   static_cast<float>(density_hu), lung_hu, hu);
     }
 
     const Vector table_position{random.uniform(-30, 30), random.uniform(-180, 30), random.uniform(-400, 200)};

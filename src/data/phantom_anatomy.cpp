@@ -9,7 +9,8 @@ namespace {
 double ellipsoid_mm(const Vector& p, const Vector& half_axes) {
     const Vector scaled{p.x / half_axes.x, p.y / half_axes.y, p.z / half_axes.z};
     const double radius = length(scaled) + 1e-9;
-    return radius * (radius - 1) / (length({scaled.x / half_axes.x, scaled.y / half_axes.y, scaled.z / half_axes.z}) + 1e-9);
+    return radius * (radius - 1) /
+           (length({scaled.x / half_axes.x, scaled.y / half_axes.y, scaled.z / half_axes.z}) + 1e-9);
 }
 
 /// An intersection whose edge is rounded over `blend_mm`.
@@ -28,7 +29,8 @@ WorldPoint centroid(std::span<const WorldPoint> points) {
 
 /// Grows part of the way towards the tips that it supplies, then halves them between two branches. That fills the lung
 /// as a real tree does, and Murray's law gives each branch its radius.
-void grow(const WorldPoint& from, std::span<WorldPoint> tips, double tip_radius_mm, Random& random, std::vector<Tube>& tubes) {
+void grow(const WorldPoint& from, std::span<WorldPoint> tips, double tip_radius_mm, Random& random,
+          std::vector<Tube>& tubes) {
     const double radius_mm = tip_radius_mm * std::pow(static_cast<double>(tips.size()), 1 / 2.8);
     const WorldPoint middle = centroid(tips);
     if (tips.size() == 1) {
@@ -37,10 +39,12 @@ void grow(const WorldPoint& from, std::span<WorldPoint> tips, double tip_radius_
     }
     const WorldPoint fork = from + (middle - from) * random.uniform(0.3, 0.5);
     tubes.push_back({from, fork, radius_mm * 1.05, radius_mm * 0.9});
-    const WorldPoint& outermost = *std::ranges::max_element(tips, {}, [&](const WorldPoint& tip) { return length(tip - middle); });
+    const WorldPoint& outermost =
+        *std::ranges::max_element(tips, {}, [&](const WorldPoint& tip) { return length(tip - middle); });
     const Vector across = outermost - middle;
     std::ranges::sort(tips, {}, [&](const WorldPoint& tip) { return dot(tip - middle, across); });
-    const auto half = static_cast<std::size_t>(std::max(1.0, static_cast<double>(tips.size()) * random.uniform(0.35, 0.65)));
+    const auto half =
+        static_cast<std::size_t>(std::max(1.0, static_cast<double>(tips.size()) * random.uniform(0.35, 0.65)));
     grow(fork, tips.first(half), tip_radius_mm, random, tubes);
     grow(fork, tips.subspan(half), tip_radius_mm, random, tubes);
 }
@@ -72,9 +76,11 @@ double Chest::lungs_mm(const WorldPoint& p) const {
         return cage;
     }
     const double mediastinum = std::abs(p.x) - 0.14 * cage_.x;
-    const double heart = ellipsoid_mm(p - WorldPoint{0.14 * cage_.x, -0.35 * cage_.y, -0.3 * cage_.z}, Vector{58, 48, 55} * scale_);
-    const double diaphragm = ellipsoid_mm({std::abs(p.x) - 0.4 * cage_.x, p.y + 0.15 * cage_.y, std::max(p.z + cage_.z, 0.0)},
-                                          {0.8 * cage_.x, 1.3 * cage_.y, 0.5 * cage_.z});
+    const double heart =
+        ellipsoid_mm(p - WorldPoint{0.14 * cage_.x, -0.35 * cage_.y, -0.3 * cage_.z}, Vector{58, 48, 55} * scale_);
+    const double diaphragm =
+        ellipsoid_mm({std::abs(p.x) - 0.4 * cage_.x, p.y + 0.15 * cage_.y, std::max(p.z + cage_.z, 0.0)},
+                     {0.8 * cage_.x, 1.3 * cage_.y, 0.5 * cage_.z});
     return rounded_max(rounded_max(cage, -diaphragm, 8), rounded_max(-mediastinum, -heart, 10), 12);
 }
 
@@ -88,7 +94,8 @@ double Chest::bone_mm(const WorldPoint& p) const {
 
 WorldPoint Chest::random_lung_point(double depth_mm, Random& random) const {
     while (true) {
-        const WorldPoint point{random.uniform(-1, 1) * cage_.x, random.uniform(-1, 1) * cage_.y, random.uniform(-1, 1) * cage_.z};
+        const WorldPoint point{random.uniform(-1, 1) * cage_.x, random.uniform(-1, 1) * cage_.y,
+                               random.uniform(-1, 1) * cage_.z};
         if (lungs_mm(point) < -depth_mm) {
             return point;
         }

@@ -27,7 +27,8 @@ std::vector<std::uint32_t> patients_in_dealing_order(const CaseList& cases) {
 }
 
 CaseList take(CaseList& from, const Patients& patients) {
-    const auto taken = std::ranges::stable_partition(from, [&](const Case* scan) { return !patients.contains(scan->patient_group); });
+    const auto taken =
+        std::ranges::stable_partition(from, [&](const Case* scan) { return !patients.contains(scan->patient_group); });
     CaseList result(taken.begin(), taken.end());
     from.erase(taken.begin(), taken.end());
     return result;
@@ -38,7 +39,8 @@ Patients patients_of_fold(const CaseList& cases, int folds, int fold) {
     if (folds == 0) {
         for (const Case* scan : cases) {
             if (!scan->subset) {
-                throw UsageError("{} came from no LUNA16 subset folder; set data.folds to make folds by patient", scan->id);
+                throw UsageError("{} came from no LUNA16 subset folder; set data.folds to make folds by patient",
+                                 scan->id);
             }
             if (*scan->subset == fold) {
                 chosen.insert(scan->patient_group);

@@ -44,7 +44,8 @@ BySeries<std::vector<Nodule>> read_annotations(const fs::path& path) {
 
 BySeries<Labels> read_labels(const fs::path& annotations, const fs::path& excluded) {
     BySeries<Labels> labels;
-    for (const auto& [path, kind] : {std::pair{annotations, &Labels::nodules}, std::pair{excluded, &Labels::excluded}}) {
+    for (const auto& [path, kind] :
+         {std::pair{annotations, &Labels::nodules}, std::pair{excluded, &Labels::excluded}}) {
         if (!path.empty()) {
             for (auto& [series, nodules] : read_annotations(path)) {
                 labels[series].*kind = std::move(nodules);
@@ -88,7 +89,8 @@ std::string annotation_rows(std::string_view series, const std::vector<Nodule>& 
 
 std::string finding_row(std::string_view series, const Finding& finding) {
     // Enough digits that neither very high nor very low scores become ties.
-    return std::format("{},{:.9f},{:.2f}", place_cells(series, finding.centre), finding.probability, finding.diameter_mm);
+    return std::format("{},{:.9f},{:.2f}", place_cells(series, finding.centre), finding.probability,
+                       finding.diameter_mm);
 }
 
 std::string series_list_text(const std::vector<std::string>& series) {

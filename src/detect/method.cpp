@@ -28,7 +28,9 @@ void load_methods() {
 
 }  // namespace
 
-MethodRegistration::MethodRegistration(const std::string& name, MethodFactory factory) { registry()[name] = std::move(factory); }
+MethodRegistration::MethodRegistration(const std::string& name, MethodFactory factory) {
+    registry()[name] = std::move(factory);
+}
 
 std::unique_ptr<Method> make_method(Config& config) {
     load_methods();

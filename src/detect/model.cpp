@@ -36,9 +36,15 @@ Model Model::open(const fs::path& folder) {
     with_context(path.string(), [&] {
         require_format(json, format_name, format_version);
         const Json& cpm = json.at("validation_cpm");
-        model.info = {config_from_json(json.at("config")), json.at("operating_threshold"), json.at("training_series"),
-                      json.at("validation_series"), json.at("donor_series"), json.at("seed"), json.at("step"),
-                      cpm.is_null() ? std::nullopt : std::optional(cpm.get<double>()), json.at("command")};
+        model.info = {config_from_json(json.at("config")),
+                      json.at("operating_threshold"),
+                      json.at("training_series"),
+                      json.at("validation_series"),
+                      json.at("donor_series"),
+                      json.at("seed"),
+                      json.at("step"),
+                      cpm.is_null() ? std::nullopt : std::optional(cpm.get<double>()),
+                      json.at("command")};
     });
     model.weights = TensorFile::open(folder / model_weights_file).tensors;
     model.fingerprint = std::format("{}{:016x}", checksum_of(folder / model_weights_file), stable_hash(to_text(json)));
@@ -47,19 +53,20 @@ Model Model::open(const fs::path& folder) {
 
 void Model::save(const fs::path& folder) const {
     const Json config = config_to_json(info.config);
-    const Json json{{"format", format_name},
-                    {"format_version", format_version},
-                    {"method", config.at("method")},
-                    {"config", config},
-                    {"preprocessing", {{"axes", "LPS"}, {"values", "HU, air below -1024"}, {"interpolation", "trilinear"}}},
-                    {"operating_threshold", info.threshold},
-                    {"training_series", info.training_series},
-                    {"validation_series", info.validation_series},
-                    {"donor_series", info.donor_series},
-                    {"seed", info.seed},
-                    {"step", info.step},
-                    {"validation_cpm", info.validation_cpm ? Json(*info.validation_cpm) : Json()},
-                    {"command", info.command}};
+    const Json json{
+        {"format", format_name},
+        {"format_version", format_version},
+        {"method", config.at("method")},
+        {"config", config},
+        {"preprocessing", {{"axes", "LPS"}, {"values", "HU, air below -1024"}, {"interpolation", "trilinear"}}},
+        {"operating_threshold", info.threshold},
+        {"training_series", info.training_series},
+        {"validation_series", info.validation_series},
+        {"donor_series", info.donor_series},
+        {"seed", info.seed},
+        {"step", info.step},
+        {"validation_cpm", info.validation_cpm ? Json(*info.validation_cpm) : Json()},
+        {"command", info.command}};
     write_through(folder / model_info_file, [&](const fs::path& staged) {
         TensorFile{weights, {}}.save(staged.parent_path() / model_weights_file);
         write_file(staged, to_text(json, 2) + "\n");

@@ -30,7 +30,8 @@ std::vector<double> walk_curve(const Matching& matching, const ScanWeights& weig
         }
         // A rate is settled only once the curve has passed it, which takes the top of a vertical step.
         while (sensitivities.size() < rates.size() && rates[sensitivities.size()] * scans < false_positives) {
-            const double along = (rates[sensitivities.size()] * scans - false_before) / (false_positives - false_before);
+            const double along =
+                (rates[sensitivities.size()] * scans - false_before) / (false_positives - false_before);
             sensitivities.push_back(std::lerp(hits_before, hits, along) / nodules);
         }
     }
@@ -51,7 +52,9 @@ ScanWeights draw_scans(const Matching& matching, Random random) {
 
 Interval middle_95_percent(std::vector<double> values) {
     std::ranges::sort(values);
-    const auto at = [&](double share) { return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))]; };
+    const auto at = [&](double share) {
+        return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
+    };
     return {at(0.025), at(0.975)};
 }
 
@@ -77,7 +80,8 @@ std::optional<double> threshold_at(const Matching& matching, double rate) {
     return std::nullopt;
 }
 
-FrocIntervals bootstrap_froc(const Matching& matching, std::span<const double> rates, std::size_t samples, std::uint64_t seed) {
+FrocIntervals bootstrap_froc(const Matching& matching, std::span<const double> rates, std::size_t samples,
+                             std::uint64_t seed) {
     std::vector<std::vector<double>> by_rate(rates.size(), std::vector<double>(samples));
     std::vector<double> cpms(samples);
     parallel_for(samples, [&](std::size_t sample) {

@@ -9,7 +9,8 @@ std::vector<Finding> capped(std::vector<Finding> marks) {
     if (marks.size() > max_marks_per_scan) {
         const auto first_too_many = marks.begin() + max_marks_per_scan;
         std::ranges::nth_element(marks, first_too_many, std::greater{}, &Finding::probability);
-        std::erase_if(marks, [cut = first_too_many->probability](const Finding& mark) { return mark.probability <= cut; });
+        std::erase_if(marks,
+                      [cut = first_too_many->probability](const Finding& mark) { return mark.probability <= cut; });
     }
     return marks;
 }

@@ -20,8 +20,9 @@ Index checked_size(double x, double y, double z) {
         throw Error("a volume of {:.0f} x {:.0f} x {:.0f} voxels is empty", x, y, z);
     }
     if (std::max({x, y, z}) > max_voxels_per_axis || x * y * z > max_voxels) {
-        throw Error("a volume of {:.0f} x {:.0f} x {:.0f} voxels is over the limit of {} along an axis and {} billion in all",
-                    x, y, z, max_voxels_per_axis, max_voxels / 1e9);
+        throw Error(
+            "a volume of {:.0f} x {:.0f} x {:.0f} voxels is over the limit of {} along an axis and {} billion in all",
+            x, y, z, max_voxels_per_axis, max_voxels / 1e9);
     }
     return {static_cast<int>(x), static_cast<int>(y), static_cast<int>(z)};
 }

@@ -137,7 +137,8 @@ Box bounding_box(const Mask& mask) {
         const std::string_view row(reinterpret_cast<const char*>(&mask[start]), static_cast<std::size_t>(size.x));
         if (const std::size_t first = row.find_first_not_of('\0'); first != std::string_view::npos) {
             const auto last = static_cast<int>(row.find_last_not_of('\0'));
-            box.begin = {std::min(box.begin.x, static_cast<int>(first)), std::min(box.begin.y, start.y), std::min(box.begin.z, start.z)};
+            box.begin = {std::min(box.begin.x, static_cast<int>(first)), std::min(box.begin.y, start.y),
+                         std::min(box.begin.z, start.z)};
             box.end = {std::max(box.end.x, last + 1), std::max(box.end.y, start.y + 1), start.z + 1};
         }
     });

@@ -32,7 +32,8 @@ Tap tap_at(float coordinate, int size) {
     const auto last = static_cast<float>(size - 1);
     const float clamped = std::min(std::max(coordinate, 0.0F), last);
     const int low = static_cast<int>(clamped);
-    return {low, std::min(low + 1, size - 1), clamped - static_cast<float>(low), std::abs(coordinate - clamped) <= 0.5F};
+    return {low, std::min(low + 1, size - 1), clamped - static_cast<float>(low),
+            std::abs(coordinate - clamped) <= 0.5F};
 }
 
 bool share_axes(const Grid& source, const Grid& target) {
@@ -100,7 +101,8 @@ void resample_inner_row(const Volume<In>& source, const VoxelPoint& start, const
         std::array<std::array<float, lanes>, 3> weight;
         for (std::size_t axis = 0; axis < 3; ++axis) {
             const auto stride = static_cast<float>(step[static_cast<int>(axis)]);
-            const auto from = static_cast<float>(start[static_cast<int>(axis)] + static_cast<double>(first) * step[static_cast<int>(axis)]);
+            const auto from = static_cast<float>(start[static_cast<int>(axis)] +
+                                                 static_cast<double>(first) * step[static_cast<int>(axis)]);
             for (std::size_t i = 0; i < lanes; ++i) {
                 const float coordinate = from + static_cast<float>(static_cast<int>(i)) * stride;
                 low[axis][i] = static_cast<int>(coordinate);
@@ -117,8 +119,11 @@ void resample_inner_row(const Volume<In>& source, const VoxelPoint& start, const
         }
         std::array<Out, lanes> values;
         for (std::size_t i = 0; i < lanes; ++i) {
-            const auto along = [&](std::size_t pair) { return mix(pairs[pair][i][0], pairs[pair][i][1], weight[0][i]); };
-            values[i] = convert<Out>(mix(mix(along(0), along(1), weight[1][i]), mix(along(2), along(3), weight[1][i]), weight[2][i]));
+            const auto along = [&](std::size_t pair) {
+                return mix(pairs[pair][i][0], pairs[pair][i][1], weight[0][i]);
+            };
+            values[i] = convert<Out>(
+                mix(mix(along(0), along(1), weight[1][i]), mix(along(2), along(3), weight[1][i]), weight[2][i]));
         }
         std::copy_n(values.begin(), count, &out[first]);
     }
@@ -147,7 +152,8 @@ void resample_obliquely(const Volume<In>& source, Volume<Out>& result, Out outsi
                 const auto in_slice = [&](int at) {
                     const In* near = source.row(y.low, at);
                     const In* far = source.row(y.high, at);
-                    return mix(mix(near[x.low], near[x.high], x.weight), mix(far[x.low], far[x.high], x.weight), y.weight);
+                    return mix(mix(near[x.low], near[x.high], x.weight), mix(far[x.low], far[x.high], x.weight),
+                               y.weight);
                 };
                 const bool inside = x.inside && y.inside && z.inside;
                 out[i] = inside ? convert<Out>(mix(in_slice(z.low), in_slice(z.high), z.weight)) : outside;
@@ -185,7 +191,8 @@ CtVolume reorder(CtVolume scan, const Index& axes, const Vector& spacing_mm) {
         next[own] = 1;
         size[axis] = grid.size()[own];
         first[own] = backwards ? size[axis] - 1 : 0;
-        strides.at(static_cast<std::size_t>(axis)) = static_cast<std::ptrdiff_t>(grid.offset(next)) * (backwards ? -1 : 1);
+        strides.at(static_cast<std::size_t>(axis)) =
+            static_cast<std::ptrdiff_t>(grid.offset(next)) * (backwards ? -1 : 1);
     }
     const Grid aligned = Grid::aligned(size, grid.to_world(first), spacing_mm);
     if (first == Index{} && axes == Index{0, 1, 2}) {

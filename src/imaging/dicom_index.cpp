@@ -107,7 +107,9 @@ std::string other_kind_of(DcmDataset& data) {
     if (text_of(data, DCM_ImageType).find("LOCALIZER") != std::string::npos) {
         return "a localizer";
     }
-    return text_of(data, DCM_PhotometricInterpretation).starts_with("MONOCHROME") || !data.tagExists(DCM_PixelData) ? "" : "a colour picture";
+    return text_of(data, DCM_PhotometricInterpretation).starts_with("MONOCHROME") || !data.tagExists(DCM_PixelData)
+               ? ""
+               : "a colour picture";
 }
 
 void read_slices(const fs::path& path, DcmDataset& data, Header& header) {
@@ -152,7 +154,8 @@ Header read_header(const fs::path& path) {
         if (loaded.bad() && (header.other_kind.empty() || header.series.empty())) {
             throw Error("is not readable as DICOM: {}", loaded.text());
         }
-        if (header.other_kind.empty() && !data.tagExists(DCM_Rows) && !text_of(data, DCM_SOPClassUID).starts_with("1.2.840.10008.5.1.4.1.1.2") && !header.series.empty()) {
+        if (header.other_kind.empty() && !data.tagExists(DCM_Rows) &&
+            !text_of(data, DCM_SOPClassUID).starts_with("1.2.840.10008.5.1.4.1.1.2") && !header.series.empty()) {
             header.other_kind = "an object without an image";
         }
         if (header.other_kind.empty()) {
@@ -193,7 +196,8 @@ DicomIndex index_dicom(std::span<const fs::path> files) {
         if (!header.slices.empty()) {
             const auto [entry, is_new] = place_of_series.try_emplace(header.series, index.series.size());
             if (is_new) {
-                index.series.push_back({header.series, header.study, header.patient_group, files[i].parent_path(), {}, {}});
+                index.series.push_back(
+                    {header.series, header.study, header.patient_group, files[i].parent_path(), {}, {}});
             }
             std::ranges::move(header.slices, std::back_inserter(index.series[entry->second].slices));
         } else if (header.damage.empty() && !header.other_kind.empty()) {
@@ -212,7 +216,8 @@ DicomIndex index_dicom(std::span<const fs::path> files) {
     for (const auto& [kind, count] : others) {
         const fs::path& folder = kind.first;
         const bool alone = std::ranges::find(index.series, folder, &DicomSeries::folder) == index.series.end();
-        index.left_out.push_back({folder, std::format("{}: {} ({})", folder.string(), kind.second, counted(count, "file")),
+        index.left_out.push_back({folder,
+                                  std::format("{}: {} ({})", folder.string(), kind.second, counted(count, "file")),
                                   alone && kind.second == magnetic_resonance});
     }
     return index;

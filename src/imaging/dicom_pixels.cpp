@@ -58,7 +58,8 @@ void decode_with_gdcm(std::span<const Destination> frames) {
     gdcm::ImageReader reader;
     reader.SetFileName(frames.front().slice->file.c_str());
     const std::size_t frame_bytes = frames.front().hu.size_bytes();
-    const bool read = reader.Read() && reader.GetImage().GetBufferLength() <= frame_bytes * static_cast<std::size_t>(max_voxels_per_axis);
+    const bool read = reader.Read() && reader.GetImage().GetBufferLength() <=
+                                           frame_bytes * static_cast<std::size_t>(max_voxels_per_axis);
     std::vector<char> all(read ? reader.GetImage().GetBufferLength() : 0);
     if (!read || !reader.GetImage().GetBuffer(all.data())) {
         throw Error("its JPEG 2000 pixels cannot be decoded");
@@ -80,10 +81,12 @@ void decode_with_dcmtk(DcmDataset& data, std::span<const Destination> frames) {
     for (const Destination& frame : frames) {
         Uint32 fragment = 0;
         OFString colours;
-        const OFCondition result = pixels->getUncompressedFrame(&data, static_cast<Uint32>(frame.slice->frame), fragment, frame.hu.data(),
-                                                                static_cast<Uint32>(frame.hu.size_bytes()), colours);
+        const OFCondition result =
+            pixels->getUncompressedFrame(&data, static_cast<Uint32>(frame.slice->frame), fragment, frame.hu.data(),
+                                         static_cast<Uint32>(frame.hu.size_bytes()), colours);
         if (result.bad()) {
-            throw Error("its pixels ({}) are damaged or cannot be decoded: {}", DcmXfer(data.getOriginalXfer()).getXferName(), result.text());
+            throw Error("its pixels ({}) are damaged or cannot be decoded: {}",
+                        DcmXfer(data.getOriginalXfer()).getXferName(), result.text());
         }
     }
 }
@@ -93,7 +96,8 @@ void decode_with_dcmtk(DcmDataset& data, std::span<const Destination> frames) {
 OFCondition load(const fs::path& path, DcmFileFormat& file) {
     static std::once_flag once;
     std::call_once(once, [] {
-        OFLog::configure(OFLogger::OFF_LOG_LEVEL);  // Failures come back as conditions, and its log may quote a patient's name.
+        OFLog::configure(
+            OFLogger::OFF_LOG_LEVEL);  // Failures come back as conditions, and its log may quote a patient's name.
         gdcm::Trace::WarningOff();
         gdcm::Trace::ErrorOff();
         DJDecoderRegistration::registerCodecs();
@@ -112,7 +116,8 @@ void decode_frames(std::span<const Destination> frames) {
         }
         DcmDataset& data = *file.getDataset();
         const PixelFormat format(data);
-        if (std::string_view(DcmXfer(data.getOriginalXfer()).getXferName()).find("JPEG 2000") != std::string_view::npos) {
+        if (std::string_view(DcmXfer(data.getOriginalXfer()).getXferName()).find("JPEG 2000") !=
+            std::string_view::npos) {
             decode_with_gdcm(frames);
         } else {
             decode_with_dcmtk(data, frames);

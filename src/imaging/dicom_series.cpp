@@ -18,7 +18,8 @@ constexpr double always_bridged_mm = 4.1;
 using Slices = std::vector<const DicomSlice*>;
 
 bool same_frame(const DicomSlice& a, const DicomSlice& b) {
-    return a.columns == b.columns && a.rows == b.rows && length(a.column_step_mm - b.column_step_mm) * a.columns < 0.5 &&
+    return a.columns == b.columns && a.rows == b.rows &&
+           length(a.column_step_mm - b.column_step_mm) * a.columns < 0.5 &&
            length(a.row_step_mm - b.row_step_mm) * a.rows < 0.5;
 }
 
@@ -30,7 +31,8 @@ Slices main_stack(const DicomSeries& series) {
         const auto stack = std::ranges::find_if(stacks, [&](const Slices& s) { return same_frame(*s.front(), slice); });
         (stack == stacks.end() ? stacks.emplace_back() : *stack).push_back(&slice);
         if (stacks.size() > max_stacks) {
-            throw UnsuitableScan("{}: its images share no size and orientation, so they are no volume", series.folder.string());
+            throw UnsuitableScan("{}: its images share no size and orientation, so they are no volume",
+                                 series.folder.string());
         }
     }
     Slices largest = std::ranges::max(stacks, {}, &Slices::size);
@@ -86,8 +88,8 @@ std::vector<double> checked_gaps(const Stack& stack) {
         // Against its neighbours, since a series may change its spacing part of the way down.
         const double neighbour = std::max(i > 0 ? gaps[i - 1] : 0, i + 1 < gaps.size() ? gaps[i + 1] : 0);
         if (gaps[i] > std::max(widest_gap_ratio * neighbour, always_bridged_mm) || gaps[i] > 15) {
-            throw Error("{}: a gap of {:.1f} mm follows, up to {}; slices are missing", stack.slices[i]->file.string(), gaps[i],
-                        stack.slices[i + 1]->file.filename().string());
+            throw Error("{}: a gap of {:.1f} mm follows, up to {}; slices are missing", stack.slices[i]->file.string(),
+                        gaps[i], stack.slices[i + 1]->file.filename().string());
         }
     }
     return gaps;
@@ -100,14 +102,16 @@ Grid even_grid(const Stack& stack) {
     const Vector span = stack.slices.back()->position - first.position;
     const double span_mm = stack.heights_mm.back() - stack.heights_mm.front();
     for (std::size_t i = 0; i < stack.slices.size(); ++i) {
-        const WorldPoint expected = first.position + span * ((stack.heights_mm[i] - stack.heights_mm.front()) / span_mm);
+        const WorldPoint expected =
+            first.position + span * ((stack.heights_mm[i] - stack.heights_mm.front()) / span_mm);
         if (const double aside_mm = length(stack.slices[i]->position - expected); aside_mm > 0.5) {
             throw Error("{}: lies {:.1f} mm to the side of the other slices", stack.slices[i]->file.string(), aside_mm);
         }
     }
     const auto count = static_cast<double>(stack.slices.size());
     return with_context(first.file.string(), [&] {
-        return Grid(checked_size(first.columns, first.rows, count), first.position, {first.column_step_mm, first.row_step_mm, span * (1 / (count - 1))});
+        return Grid(checked_size(first.columns, first.rows, count), first.position,
+                    {first.column_step_mm, first.row_step_mm, span * (1 / (count - 1))});
     });
 }
 
@@ -126,7 +130,8 @@ void require_identical_repeats(const Stack& stack, const CtVolume& hu) {
 bool evenly_spaced(const std::vector<double>& heights_mm) {
     const double gap_mm = (heights_mm.back() - heights_mm.front()) / static_cast<double>(heights_mm.size() - 1);
     double expected_mm = heights_mm.front() - gap_mm;
-    return std::ranges::all_of(heights_mm, [&](double mm) { return std::abs(mm - (expected_mm += gap_mm)) < 2 * rounding_mm; });
+    return std::ranges::all_of(heights_mm,
+                               [&](double mm) { return std::abs(mm - (expected_mm += gap_mm)) < 2 * rounding_mm; });
 }
 
 /// Interpolates between the slices at their true heights.
@@ -176,7 +181,9 @@ Scan read_dicom(const DicomSeries& series) {
         // The finer quarter sets the spacing, but slices that nearly coincide do not.
         const double gap_mm = std::max(gaps[gaps.size() / 4], gaps[gaps.size() / 2] / 2);
         scan.hu = with_context(series.folder.string(), [&] { return respace(scan.hu, stack.heights_mm, gap_mm); });
-        scan.cautions.push_back(std::format("slices are {:.3g} to {:.3g} mm apart, and were resampled from their positions", gaps.front(), gaps.back()));
+        scan.cautions.push_back(
+            std::format("slices are {:.3g} to {:.3g} mm apart, and were resampled from their positions", gaps.front(),
+                        gaps.back()));
     }
     return scan;
 }

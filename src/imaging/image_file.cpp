@@ -72,7 +72,9 @@ Grid grid_of(const itk::ImageIOBase& io) {
         const std::vector<double> direction = io.GetDirection(axis);
         return Vector{direction[0], direction[1], direction[2]} * io.GetSpacing(axis);
     };
-    return {checked_size(extent(0), extent(1), extent(2)), {io.GetOrigin(0), io.GetOrigin(1), io.GetOrigin(2)}, {step(0), step(1), step(2)}};
+    return {checked_size(extent(0), extent(1), extent(2)),
+            {io.GetOrigin(0), io.GetOrigin(1), io.GetOrigin(2)},
+            {step(0), step(1), step(2)}};
 }
 
 /// How to turn the bytes of a slice into HU.
@@ -110,15 +112,17 @@ void convert(const void* bytes, const Encoding& encoding, std::span<std::int16_t
 }
 
 Component nifti_component(int datatype) {
-    const std::map<int, Component> types{{DT_UINT8, Component::UCHAR},  {DT_INT8, Component::CHAR},     {DT_UINT16, Component::USHORT},
-                                         {DT_INT16, Component::SHORT},  {DT_UINT32, Component::UINT},   {DT_INT32, Component::INT},
-                                         {DT_INT64, Component::LONGLONG}, {DT_FLOAT32, Component::FLOAT}, {DT_FLOAT64, Component::DOUBLE}};
+    const std::map<int, Component> types{
+        {DT_UINT8, Component::UCHAR},    {DT_INT8, Component::CHAR},     {DT_UINT16, Component::USHORT},
+        {DT_INT16, Component::SHORT},    {DT_UINT32, Component::UINT},   {DT_INT32, Component::INT},
+        {DT_INT64, Component::LONGLONG}, {DT_FLOAT32, Component::FLOAT}, {DT_FLOAT64, Component::DOUBLE}};
     return types.contains(datatype) ? types.at(datatype) : Component::UNKNOWNCOMPONENTTYPE;
 }
 
 /// Slice by slice through the NIfTI library, because its whole-image reader, which ITK calls, turns NaN into 0 HU.
 CtVolume read_nifti_voxels(const fs::path& path, const Grid& grid) {
-    const std::unique_ptr<nifti_image, decltype(&nifti_image_free)> header(nifti_image_read(path.c_str(), 0), nifti_image_free);
+    const std::unique_ptr<nifti_image, decltype(&nifti_image_free)> header(nifti_image_read(path.c_str(), 0),
+                                                                           nifti_image_free);
     const auto close = [](znzptr* file) { Xznzclose(&file); };
     const std::unique_ptr<znzptr, decltype(close)> file(znzopen(path.c_str(), "rb", 1), close);
     if (!header || !file || znzseek(file.get(), header->iname_offset, SEEK_SET) < 0) {
@@ -128,7 +132,8 @@ CtVolume read_nifti_voxels(const fs::path& path, const Grid& grid) {
         throw Error("has neither a qform nor an sform, so left and right and its place in the patient are unknown");
     }
     const bool scaled = std::isnormal(header->scl_slope);
-    const Encoding encoding{nifti_component(header->datatype), scaled ? header->scl_slope : 1, scaled ? header->scl_inter : 0};
+    const Encoding encoding{nifti_component(header->datatype), scaled ? header->scl_slope : 1,
+                            scaled ? header->scl_inter : 0};
     CtVolume volume(grid);
     const std::size_t count = volume.slice(0).size();
     const std::size_t slice_bytes = count * static_cast<std::size_t>(header->nbyper);
@@ -157,7 +162,8 @@ void check_meta_voxel_file(const fs::path& path, itk::MetaImageIO& io) {
         throw Error("its voxel file {} is missing", file.string());
     }
     if (!header.CompressedData() && std::cmp_less(fs::file_size(file), io.GetImageSizeInBytes())) {
-        throw Error("{} is cut short: it has {} bytes, and the header promises {}", file.string(), fs::file_size(file), io.GetImageSizeInBytes());
+        throw Error("{} is cut short: it has {} bytes, and the header promises {}", file.string(), fs::file_size(file),
+                    io.GetImageSizeInBytes());
     }
 }
 

@@ -75,14 +75,19 @@ cv::Mat finding_panel(const Case& scan, const Chest& chest, const Finding& findi
     const Grid view = chest.view(Plane::axial, slice_z);
     cv::Mat image = render(scan, view);
     const Index at = view.to_index(centre);
-    cv::circle(image, {at.x, at.y}, static_cast<int>((finding.diameter_mm / 2 + 5) / view.spacing_mm().x), amber(), 1, cv::LINE_AA);
+    cv::circle(image, {at.x, at.y}, static_cast<int>((finding.diameter_mm / 2 + 5) / view.spacing_mm().x), amber(), 1,
+               cv::LINE_AA);
 
     // In the corner furthest from the finding.
-    const cv::Rect corner(at.x < panel_px / 2 ? panel_px - inset_px : 0, at.y < panel_px / 2 ? panel_px - inset_px : 0, inset_px, inset_px);
-    render(scan, view_of(Plane::axial, {centre.x, centre.y, slice_z}, std::max(32.0, 2 * finding.diameter_mm), inset_px)).copyTo(image(corner));
+    const cv::Rect corner(at.x < panel_px / 2 ? panel_px - inset_px : 0, at.y < panel_px / 2 ? panel_px - inset_px : 0,
+                          inset_px, inset_px);
+    render(scan,
+           view_of(Plane::axial, {centre.x, centre.y, slice_z}, std::max(32.0, 2 * finding.diameter_mm), inset_px))
+        .copyTo(image(corner));
     cv::rectangle(image, corner, amber());
-    return captioned(image, std::format("#{}   probability {:.2f}   {:.1f} mm", rank, finding.probability, finding.diameter_mm),
-                     std::format("x {:.1f}   y {:.1f}   z {:.1f} mm (LPS)", centre.x, centre.y, centre.z));
+    return captioned(
+        image, std::format("#{}   probability {:.2f}   {:.1f} mm", rank, finding.probability, finding.diameter_mm),
+        std::format("x {:.1f}   y {:.1f}   z {:.1f} mm (LPS)", centre.x, centre.y, centre.z));
 }
 
 cv::Mat lung_panel(const Case& scan, const Grid& view, const std::string& caption) {
@@ -101,7 +106,8 @@ cv::Mat lung_panel(const Case& scan, const Grid& view, const std::string& captio
 void save_sheet(const std::vector<cv::Mat>& panels, const fs::path& path) {
     const cv::Size size = panels.front().size();
     const auto columns = static_cast<int>(std::min(panels.size(), panels_per_row));
-    cv::Mat sheet = cv::Mat::zeros((static_cast<int>(panels.size()) + columns - 1) / columns * size.height, columns * size.width, CV_8UC3);
+    cv::Mat sheet = cv::Mat::zeros((static_cast<int>(panels.size()) + columns - 1) / columns * size.height,
+                                   columns * size.width, CV_8UC3);
     int place = 0;
     for (const cv::Mat& panel : panels) {
         panel.copyTo(sheet(cv::Rect({place % columns * size.width, place / columns * size.height}, size)));
@@ -120,7 +126,8 @@ void draw_findings(const Case& scan, std::span<const Finding> findings, const fs
     parallel_for(panels.size(), [&](std::size_t i) { panels[i] = finding_panel(scan, chest, findings[i], i + 1); });
     if (panels.empty()) {
         const double z = chest.lungs.centre().z;
-        panels.push_back(captioned(render(scan, chest.view(Plane::axial, z)), "No finding over the threshold", std::format("z {:.1f} mm", z)));
+        panels.push_back(captioned(render(scan, chest.view(Plane::axial, z)), "No finding over the threshold",
+                                   std::format("z {:.1f} mm", z)));
     }
     save_sheet(panels, path);
 }
@@ -132,7 +139,8 @@ void draw_lungs(const Case& scan, const fs::path& path) {
         const int axis = plane == Plane::axial ? 2 : 1;
         for (const double share : {0.25, 0.0, -0.25}) {
             const double position_mm = chest.lungs.centre()[axis] + share * chest.extent_mm(axis);
-            panels.push_back(lung_panel(scan, chest.view(plane, position_mm), std::format("{} {:.1f} mm", axis == 2 ? 'z' : 'y', position_mm)));
+            panels.push_back(lung_panel(scan, chest.view(plane, position_mm),
+                                        std::format("{} {:.1f} mm", axis == 2 ? 'z' : 'y', position_mm)));
         }
     }
     save_sheet(panels, path);

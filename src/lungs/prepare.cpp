@@ -19,7 +19,8 @@ void check_geometry(const Grid& grid) {
             throw UnsuitableScan("has only {} slice(s) along one axis; a whole CT volume is needed", grid.size()[axis]);
         }
         if (step_mm < min_spacing_mm || step_mm > thickest_slice_mm) {
-            throw Error("its voxels are {:.3g} mm apart, outside the limits of {} to {} mm", step_mm, min_spacing_mm, thickest_slice_mm);
+            throw Error("its voxels are {:.3g} mm apart, outside the limits of {} to {} mm", step_mm, min_spacing_mm,
+                        thickest_slice_mm);
         }
         if (step_mm * grid.size()[axis] > max_extent_mm) {
             throw Error("spans {:.0f} mm, over the limit of {} mm", step_mm * grid.size()[axis], max_extent_mm);
@@ -40,7 +41,8 @@ void check_hounsfield_units(const CtVolume& scan) {
         return static_cast<double>(count) / static_cast<double>(std::max<std::size_t>(sample.size(), 1));
     };
     if (share_between(air_hu, -500) < 0.005) {
-        throw UnsuitableScan("holds no air near -1000, so it is not a chest CT in Hounsfield units (MR, or rescaled values?)");
+        throw UnsuitableScan(
+            "holds no air near -1000, so it is not a chest CT in Hounsfield units (MR, or rescaled values?)");
     }
     if (share_between(-200, 300) < 0.01) {
         throw UnsuitableScan("holds no soft tissue near 0, so it is not a chest CT in Hounsfield units");

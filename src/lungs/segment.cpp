@@ -46,7 +46,8 @@ Amounts measure(const Mask& mask, std::uint8_t value) {
     const Vector spacing = mask.grid().spacing_mm();
     Amounts amounts;
     for (int z = 0; z < mask.size().z; ++z) {
-        const double area_cm2 = static_cast<double>(std::ranges::count(mask.slice(z), value)) * spacing.x * spacing.y / 100;
+        const double area_cm2 =
+            static_cast<double>(std::ranges::count(mask.slice(z), value)) * spacing.x * spacing.y / 100;
         amounts.section_cm2.push_back(area_cm2);
         amounts.volume_ml += area_cm2 * spacing.z / 10;
     }
@@ -84,15 +85,17 @@ void claim(Mask& labels, const Mask& part, const Index& corner, std::uint8_t lab
     const int end = std::min(part.size().x, labels.size().x - corner.x);
     Box{{begin, 0, 0}, {begin + 1, part.size().y, part.size().z}}.for_each([&](const Index& i) {
         if (labels.grid().box().contains(corner + i)) {
-            std::transform(&part[i], &part[i] + (end - begin), &labels[corner + i], &labels[corner + i],
-                           [=](std::uint8_t inside, std::uint8_t old) { return old == 0 && inside != 0 ? label : old; });
+            std::transform(
+                &part[i], &part[i] + (end - begin), &labels[corner + i], &labels[corner + i],
+                [=](std::uint8_t inside, std::uint8_t old) { return old == 0 && inside != 0 ? label : old; });
         }
     });
 }
 
 void add_outlines(Mask& labels) {
     std::array<Outline, 2> outlines;
-    parallel_for(outlines.size(), [&](std::size_t i) { outlines.at(i) = outline_lung(labels, i == 0 ? right_lung : left_lung); });
+    parallel_for(outlines.size(),
+                 [&](std::size_t i) { outlines.at(i) = outline_lung(labels, i == 0 ? right_lung : left_lung); });
     const auto& [right, left] = outlines;
     claim(labels, right.lung, right.corner, right_lung);
     claim(labels, left.lung, left.corner, left_lung);
@@ -125,7 +128,8 @@ LungSegmentation segment_lungs(const CtVolume& scan) {
     const Amounts air = measure(labels, 1);
     const double widest_cm2 = std::ranges::max(air.section_cm2);
     if (air.volume_ml < smallest_lungs_ml && widest_cm2 < smallest_section_cm2) {
-        throw UnsuitableScan("shows no lungs ({:.0f} ml of air like a lung's inside the body); is it a CT of the chest?", air.volume_ml);
+        throw UnsuitableScan(
+            "shows no lungs ({:.0f} ml of air like a lung's inside the body); is it a CT of the chest?", air.volume_ml);
     }
     const bool cut_off = std::max(air.section_cm2.front(), air.section_cm2.back()) > 0.2 * widest_cm2;
     if (cut_off) {
@@ -139,10 +143,12 @@ LungSegmentation segment_lungs(const CtVolume& scan) {
     const double left_ml = measure(labels, left_lung).volume_ml;
     add_outlines(labels);
 
-    if (std::min(right_ml, left_ml) < 0.25 * std::max(right_ml, left_ml) || (!cut_off && air.volume_ml < plausible_lungs_ml)) {
+    if (std::min(right_ml, left_ml) < 0.25 * std::max(right_ml, left_ml) ||
+        (!cut_off && air.volume_ml < plausible_lungs_ml)) {
         search_whole_chest(std::move(body), midline_x, labels);
         result.cautions.push_back(std::format(
-            "little aerated lung was found (right {:.0f} ml, left {:.0f} ml), so the whole chest was searched", right_ml, left_ml));
+            "little aerated lung was found (right {:.0f} ml, left {:.0f} ml), so the whole chest was searched",
+            right_ml, left_ml));
     }
     return result;
 }

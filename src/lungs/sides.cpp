@@ -25,7 +25,8 @@ std::vector<int> dividing_path(const CtVolume& hu, double midline_x, const Mask&
         std::pair<float, int> best{total[{x, y - 1, 0}], x};
         for (const int direction : {-1, 1}) {
             float passed = 0;
-            for (int from = x + direction; std::abs(from - x) <= sidestep && from >= 0 && from < width; from += direction) {
+            for (int from = x + direction; std::abs(from - x) <= sidestep && from >= 0 && from < width;
+                 from += direction) {
                 passed += 0.002F + crossing(from, y) / 2;
                 best = std::min(best, {total[{from, y - 1, 0}] + passed, from});
             }

@@ -6,7 +6,8 @@ namespace nodulekit::nn {
 
 ConvBlockImpl::ConvBlockImpl(int in, int out, int kernel, int stride)
     : stride_(stride),
-      weight_(register_parameter("weight", torch::empty({out, in, kernel, kernel, kernel}, at::TensorOptions(), at::MemoryFormat::ChannelsLast3d))),
+      weight_(register_parameter("weight", torch::empty({out, in, kernel, kernel, kernel}, at::TensorOptions(),
+                                                        at::MemoryFormat::ChannelsLast3d))),
       norm_(register_module("norm", torch::nn::BatchNorm3d(out))) {
     torch::nn::init::kaiming_uniform_(weight_);
 }
@@ -25,13 +26,15 @@ at::Tensor ConvBlockImpl::forward(const at::Tensor& x) {
 void ConvBlockImpl::freeze(at::ScalarType precision) {
     const torch::NoGradGuard no_grad;
     const at::Tensor scale = norm_->weight * (norm_->running_var + norm_->options.eps()).rsqrt();
-    frozen_weight_ = (weight_ * scale.view({-1, 1, 1, 1, 1})).to(precision).contiguous(at::MemoryFormat::ChannelsLast3d);
+    frozen_weight_ =
+        (weight_ * scale.view({-1, 1, 1, 1, 1})).to(precision).contiguous(at::MemoryFormat::ChannelsLast3d);
     frozen_bias_ = (norm_->bias - norm_->running_mean * scale).to(precision);
 }
 
 ConvStackImpl::ConvStackImpl(int in, int out, int depth, int stride) {
     for (int i = 0; i < depth; ++i) {
-        blocks_.emplace_back(register_module(std::to_string(i), i == 0 ? ConvBlock(in, out, 3, stride) : ConvBlock(out, out)));
+        blocks_.emplace_back(
+            register_module(std::to_string(i), i == 0 ? ConvBlock(in, out, 3, stride) : ConvBlock(out, out)));
     }
 }
 
@@ -45,7 +48,8 @@ at::Tensor ConvStackImpl::forward(at::Tensor x) {
 at::Tensor by_cell(const at::Tensor& features) { return features.permute({0, 2, 3, 4, 1}).to(at::kFloat); }
 
 at::Tensor focal_loss(const at::Tensor& logits, const at::Tensor& labels) {
-    return at::binary_cross_entropy_with_logits(logits, labels, {}, {}, at::Reduction::None) * (logits.sigmoid() - labels).square();
+    return at::binary_cross_entropy_with_logits(logits, labels, {}, {}, at::Reduction::None) *
+           (logits.sigmoid() - labels).square();
 }
 
 }  // namespace nodulekit::nn

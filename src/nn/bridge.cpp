@@ -45,7 +45,9 @@ void fold(const Volume<T>& hu, const Window& window, const at::Tensor& sample) {
     }
 }
 
-ElementType stored_type(const at::Tensor& tensor) { return tensor.is_floating_point() ? ElementType::f32 : ElementType::i64; }
+ElementType stored_type(const at::Tensor& tensor) {
+    return tensor.is_floating_point() ? ElementType::f32 : ElementType::i64;
+}
 
 }  // namespace
 
@@ -100,7 +102,8 @@ void copy_from_stored(const StoredTensors& stored, const NamedTensors& into) {
         const StoredTensor& source = found->second;
         if (source.type != stored_type(tensor) || !tensor.sizes().equals(source.shape)) {
             throw Error("tensor {} has shape {} or the wrong type; the network needs {} of {}", name,
-                        c10::str(at::IntArrayRef(source.shape)), c10::str(tensor.sizes()), c10::toString(tensor.scalar_type()));
+                        c10::str(at::IntArrayRef(source.shape)), c10::str(tensor.sizes()),
+                        c10::toString(tensor.scalar_type()));
         }
         const at::Tensor values = at::from_blob(source.data.get(), source.shape, tensor.scalar_type());
         if (!std::isfinite(values.sum().item<double>())) {

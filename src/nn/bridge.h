@@ -31,7 +31,8 @@ at::Tensor empty_records(std::int64_t count, const Index& size) {
 template <class Record>
 Volume<Record> view_records(const at::Tensor& records, std::int64_t sample, const Grid& grid) {
     const Index size = grid.size();
-    TORCH_CHECK(records.is_contiguous() && records[sample].sizes().equals({size.z, size.y, size.x, sizeof(Record) / sizeof(float)}));
+    TORCH_CHECK(records.is_contiguous() &&
+                records[sample].sizes().equals({size.z, size.y, size.x, sizeof(Record) / sizeof(float)}));
     return {grid, std::shared_ptr<void>(std::make_shared<at::Tensor>(records), records[sample].data_ptr<float>())};
 }
 

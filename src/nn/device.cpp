@@ -26,7 +26,8 @@ torch::Device choose_device(const std::string& name) {
     const torch::Device device(name);
     const auto gpus = static_cast<std::size_t>(torch::cuda::device_count());
     if (device.is_cuda() && std::cmp_greater_equal(std::max<int>(device.index(), 0), gpus)) {
-        throw Error("--device {}: this build sees {}; pass --device cpu, or rebuild on a machine with one", name, counted(gpus, "GPU"));
+        throw Error("--device {}: this build sees {}; pass --device cpu, or rebuild on a machine with one", name,
+                    counted(gpus, "GPU"));
     }
     return device;
 }
@@ -35,7 +36,8 @@ torch::Device choose_device(const std::string& name) {
 
 Device::Device(const Compute& compute) : where(choose_device(compute.device)) {
     at::set_num_threads(thread_count());
-    const bool native = where.is_cuda() ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8() : cpu_has_bf16();
+    const bool native =
+        where.is_cuda() ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8() : cpu_has_bf16();
     if (compute.precision == "bf16" || (compute.precision == "auto" && native)) {
         precision = at::kBFloat16;
     }

@@ -8,7 +8,8 @@ namespace {
 
 class NetworkDetector : public Detector {
 public:
-    NetworkDetector(std::shared_ptr<Network> network, const Device& device) : network_(std::move(network)), device_(device) {}
+    NetworkDetector(std::shared_ptr<Network> network, const Device& device)
+        : network_(std::move(network)), device_(device) {}
 
     [[nodiscard]] std::vector<Finding> detect(const Case& scan) const override {
         const c10::InferenceMode inference;
@@ -39,7 +40,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights, const Device& device) {
+std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,
+                                        const Device& device) {
     std::shared_ptr<Network> network = factory();
     copy_from_stored(weights, state_of(*network));
     network->to(device.where);

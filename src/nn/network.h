@@ -19,7 +19,8 @@ struct BatchKey {
 class Network : public torch::nn::Module {
 public:
     /// On the CPU, possibly on a background thread.
-    [[nodiscard]] virtual NamedTensors make_batch(const Sampler& sampler, const BatchKey& key, at::ScalarType precision) const = 0;
+    [[nodiscard]] virtual NamedTensors make_batch(const Sampler& sampler, const BatchKey& key,
+                                                  at::ScalarType precision) const = 0;
     /// The terms of the loss, each a scalar; the trainer sums them. The batch is on the network's device.
     virtual NamedTensors loss(const NamedTensors& batch) = 0;
     /// As `Detector::detect`. The network is frozen and gradients are off.
@@ -29,7 +30,8 @@ public:
 using NetworkFactory = std::function<std::shared_ptr<Network>()>;
 
 /// Loads `weights` into a new network and freezes it.
-std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights, const Device& device);
+std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,
+                                        const Device& device);
 
 /// A method that is trained by the shared trainer. Reads the trainer's and the sampler's keys.
 std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory factory);

@@ -50,8 +50,8 @@ void Optimizer::update(const Group& group, double learning_rate, long steps_take
                         learning_rate, 0, false, false, false);
     } else {
         const std::vector steps(gradients.size(), at::full({}, steps_taken + 1, gradients.front().options()));
-        at::_fused_adamw_(group.parameters, gradients, group.first_moments, group.second_moments, {}, steps, learning_rate,
-                          settings_.momentum, 0.999, group.weight_decay, 1e-8, false, false);
+        at::_fused_adamw_(group.parameters, gradients, group.first_moments, group.second_moments, {}, steps,
+                          learning_rate, settings_.momentum, 0.999, group.weight_decay, 1e-8, false, false);
     }
 }
 

@@ -64,12 +64,15 @@ public:
                 save("last");
                 saved_at_s = clock.seconds();
             }
-            bar.update(schedule.share_done(state_.now), std::format("step {}, loss {:.3f}", state_.now.step, state_.metrics.back().mean_loss()));
+            bar.update(schedule.share_done(state_.now),
+                       std::format("step {}, loss {:.3f}", state_.now.step, state_.metrics.back().mean_loss()));
         }
     }
 
 private:
-    [[nodiscard]] fs::path checkpoint_path(const std::string& name) const { return job_.folder / "checkpoints" / (name + ".safetensors"); }
+    [[nodiscard]] fs::path checkpoint_path(const std::string& name) const {
+        return job_.folder / "checkpoints" / (name + ".safetensors");
+    }
 
     void save(const std::string& name) const {
         Checkpoint{state_, sampler_.hard_negatives(), to_stored(optimizer_.state())}.save(checkpoint_path(name));
@@ -78,7 +81,8 @@ private:
     void resume() {
         Checkpoint checkpoint = Checkpoint::open(checkpoint_path("last"), job_.training.size());
         require_same_run(checkpoint.run.identity, job_.identity);
-        with_context(checkpoint_path("last").string(), [&] { copy_from_stored(checkpoint.tensors, optimizer_.state()); });
+        with_context(checkpoint_path("last").string(),
+                     [&] { copy_from_stored(checkpoint.tensors, optimizer_.state()); });
         state_ = std::move(checkpoint.run);
         sampler_.set_hard_negatives(std::move(checkpoint.hard_negatives));
         log::info("resuming at step {}", state_.now.step);
@@ -101,8 +105,9 @@ private:
         learning_rate_ = settings_.schedule.learning_rate(state_.now);
         if (!std::isfinite(total.item<double>()) || !optimizer_.step(learning_rate_, state_.now.step)) {
             const bool saved = fs::exists(checkpoint_path("last"));
-            throw Error("the loss or its gradient is not finite at step {}; lower train.learning_rate{}", state_.now.step + 1,
-                        saved ? std::format(" and --resume from {}, which is kept", checkpoint_path("last").string()) : "");
+            throw Error(
+                "the loss or its gradient is not finite at step {}; lower train.learning_rate{}", state_.now.step + 1,
+                saved ? std::format(" and --resume from {}, which is kept", checkpoint_path("last").string()) : "");
         }
         ++state_.now.step;
     }
@@ -128,12 +133,13 @@ private:
             return false;
         }
         const StoredTensors weights = to_stored(optimizer_.average());
-        const std::unique_ptr<Detector> detector = with_context(
-            std::format("the weights diverged by step {}; lower train.learning_rate", state_.now.step),
-            [&] { return make_detector(factory_, weights, device_); });
+        const std::unique_ptr<Detector> detector =
+            with_context(std::format("the weights diverged by step {}; lower train.learning_rate", state_.now.step),
+                         [&] { return make_detector(factory_, weights, device_); });
         if (mining) {
             batches_.discard();
-            sampler_.set_hard_negatives(mine_hard_negatives(*detector, sampler_, settings_.mining, state_.mining_round++));
+            sampler_.set_hard_negatives(
+                mine_hard_negatives(*detector, sampler_, settings_.mining, state_.mining_round++));
             state_.last_mining = state_.now;
             log::debug("step {}: {} hard negatives", state_.now.step, sampler_.hard_negatives().size());
         }
@@ -147,7 +153,8 @@ private:
         const Validation result = validate(detector, job_.validation);
         state_.last_validation = state_.now;
         state_.metrics.back().validation_cpm = result.cpm.value_or(-1);
-        log::info("step {}, {:.1f} min: loss {:.3f}{}", state_.now.step, state_.now.seconds / 60, state_.metrics.back().mean_loss(),
+        log::info("step {}, {:.1f} min: loss {:.3f}{}", state_.now.step, state_.now.seconds / 60,
+                  state_.metrics.back().mean_loss(),
                   result.cpm ? std::format(", validation CPM {:.3f}", *result.cpm) : "");
         // A tie, or no validation at all, goes to the longer-trained weights.
         const bool best = result.cpm.value_or(-1) >= state_.best_cpm;

@@ -18,7 +18,8 @@ constexpr int format_version = 1;
 /// The outline gives the centre, since a table's coordinates and a crop's may follow different conventions.
 void load_voxels(const fs::path& folder, const std::string& file, NoduleCrop& crop) {
     crop.hu = align_to_patient(read_image_file(folder / "image" / file));
-    crop.outline = select(align_to_patient(read_image_file(folder / "mask" / file)), [](std::int16_t v) { return v > 0; });
+    crop.outline =
+        select(align_to_patient(read_image_file(folder / "mask" / file)), [](std::int16_t v) { return v > 0; });
     const Grid& grid = crop.hu.grid();
     Vector sum;
     double count = 0;
@@ -38,12 +39,16 @@ void load_voxels(const fs::path& folder, const std::string& file, NoduleCrop& cr
 std::vector<NoduleCrop> read_folder(const fs::path& folder) {
     std::vector<NoduleCrop> crops;
     std::vector<std::string> files;
-    read_table(folder / "index.csv", {{"file"}, {"seriesuid"}, {"patient_id", false}, {"luna_subset", false}, {"diameter_mm", false}},
+    read_table(folder / "index.csv",
+               {{"file"}, {"seriesuid"}, {"patient_id", false}, {"luna_subset", false}, {"diameter_mm", false}},
                [&](const TableRow& row) {
                    files.emplace_back(row.text(0));
-                   crops.push_back({std::string(row.text(1)), patient_group_of(row.text(row.has(2) ? 2 : 1)),
+                   crops.push_back({std::string(row.text(1)),
+                                    patient_group_of(row.text(row.has(2) ? 2 : 1)),
                                     row.has(3) ? static_cast<int>(std::clamp(row.number(3), -1.0, 9.0)) : -1,
-                                    {{}, row.has(4) ? row.number(4) : 0}, {}, {}});
+                                    {{}, row.has(4) ? row.number(4) : 0},
+                                    {},
+                                    {}});
                });
     parallel_for(crops.size(), [&](std::size_t i) { load_voxels(folder, files[i], crops[i]); });
     return crops;
@@ -58,7 +63,8 @@ std::vector<NoduleCrop> read_pack(const fs::path& path) {
         for (const Json& entry : header.at("crops")) {
             const std::string name = std::to_string(crops.size());
             crops.push_back({entry.at("series"), entry.at("patient_group"), entry.at("subset"), entry.at("nodule"),
-                             get_volume<std::int16_t>(name + ".hu", file, header), get_volume<std::uint8_t>(name + ".outline", file, header)});
+                             get_volume<std::int16_t>(name + ".hu", file, header),
+                             get_volume<std::uint8_t>(name + ".outline", file, header)});
             if (crops.back().hu.size() != crops.back().outline.size()) {
                 throw Error("crop {} and its outline differ in size", name);
             }
@@ -69,14 +75,19 @@ std::vector<NoduleCrop> read_pack(const fs::path& path) {
 
 }  // namespace
 
-std::vector<NoduleCrop> read_crops(const fs::path& path) { return fs::is_directory(path) ? read_folder(path) : read_pack(path); }
+std::vector<NoduleCrop> read_crops(const fs::path& path) {
+    return fs::is_directory(path) ? read_folder(path) : read_pack(path);
+}
 
 void pack_crops(const std::vector<NoduleCrop>& crops, const fs::path& path) {
     Json header{{"format", format_name}, {"format_version", format_version}, {"crops", Json::array()}};
     TensorFile file;
     for (const NoduleCrop& crop : crops) {
         const std::string name = std::to_string(header["crops"].size());
-        header["crops"].push_back({{"series", crop.series}, {"patient_group", crop.patient_group}, {"subset", crop.subset}, {"nodule", crop.nodule}});
+        header["crops"].push_back({{"series", crop.series},
+                                   {"patient_group", crop.patient_group},
+                                   {"subset", crop.subset},
+                                   {"nodule", crop.nodule}});
         put_volume(name + ".hu", crop.hu, file, header);
         put_volume(name + ".outline", crop.outline, file, header);
     }

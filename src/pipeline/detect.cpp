@@ -20,7 +20,8 @@ std::unique_ptr<Detector> load_detector(const Model& model, const fs::path& fold
     std::ranges::for_each(options.settings, [&](const std::string& setting) { config.set(setting); });
     const std::unique_ptr<Method> method = make_method(config);
     config.reject_unread_keys();
-    std::unique_ptr<Detector> detector = with_context(folder.string(), [&] { return method->load(model.weights, options.common.compute); });
+    std::unique_ptr<Detector> detector =
+        with_context(folder.string(), [&] { return method->load(model.weights, options.common.compute); });
     log::debug("loaded the model in {:.3f} s", clock.seconds());
     return detector;
 }
@@ -63,17 +64,21 @@ private:
 }  // namespace
 
 std::span<const Finding> ScanResult::over_threshold() const {
-    return {findings.begin(), std::ranges::find_if(findings, [&](const Finding& f) { return f.probability < threshold; })};
+    return {findings.begin(),
+            std::ranges::find_if(findings, [&](const Finding& f) { return f.probability < threshold; })};
 }
 
 std::vector<Outcome> detect(const DetectOptions& options, const std::function<void(const ScanResult&)>& report) {
     const fs::path model_folder = options.model.empty() ? bundled_model() : options.model;
     const Model model = Model::open(model_folder);
     const double threshold = options.threshold.value_or(model.info.threshold);
-    ResultsFolder results(options.out, std::format("{} {} {} {}", model.fingerprint, threshold, options.common.compute.precision, join(options.settings, " ")),
+    ResultsFolder results(options.out,
+                          std::format("{} {} {} {}", model.fingerprint, threshold, options.common.compute.precision,
+                                      join(options.settings, " ")),
                           options.common.force);
     // Loading LibTorch takes one thread about as long as reading a scan takes the others.
-    const std::shared_future<std::unique_ptr<Detector>> detector = std::async(std::launch::async, load_detector, std::cref(model), model_folder, std::cref(options));
+    const std::shared_future<std::unique_ptr<Detector>> detector =
+        std::async(std::launch::async, load_detector, std::cref(model), model_folder, std::cref(options));
 
     const Sources sources = find_sources(options.inputs, options.out, Xml::ignored);
     std::vector<Outcome> outcomes(sources.scans.size());
@@ -88,7 +93,9 @@ std::vector<Outcome> detect(const DetectOptions& options, const std::function<vo
             }
         });
     }
-    if (const auto kept = static_cast<std::size_t>(std::ranges::count(outcomes, Status::done, &Outcome::status)) - missing.size(); kept > 0) {
+    if (const auto kept =
+            static_cast<std::size_t>(std::ranges::count(outcomes, Status::done, &Outcome::status)) - missing.size();
+        kept > 0) {
         log::info("{} already in {}; pass --force to search again", counted(kept, "scan"), options.out.string());
     }
 
@@ -103,7 +110,8 @@ std::vector<Outcome> detect(const DetectOptions& options, const std::function<vo
             if (outcome = attempt(*source, [&] { scan = reader.next(); }); outcome.status == Status::done) {
                 const Detector& loaded = *detector.get();  // A bad model ends the run; a bad scan does not.
                 outcome = attempt(*source, [&] {
-                    result = with_context(source->path.string(), [&] { return search(loaded, scan, model.info, threshold); });
+                    result = with_context(source->path.string(),
+                                          [&] { return search(loaded, scan, model.info, threshold); });
                 });
             }
             if (outcome.status == Status::done) {

@@ -52,7 +52,8 @@ std::vector<Donor> donors_from_cases(const CaseList& cases) {
 }  // namespace
 
 DonorSettings::DonorSettings(Config& config)
-    : folder(config.text("transplant.donors", "")), held_out_subsets(config.integers("transplant.held_out_subsets", {}, {0, 9})) {}
+    : folder(config.text("transplant.donors", "")),
+      held_out_subsets(config.integers("transplant.held_out_subsets", {}, {0, 9})) {}
 
 std::vector<Donor> gather_donors(const DonorSettings& settings, const Split& split) {
     return settings.folder.empty() ? donors_from_cases(split.training) : donors_from_folder(settings, split);

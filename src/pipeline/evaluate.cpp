@@ -20,29 +20,37 @@ std::vector<double> plotted_rates() {
     return rates;
 }
 
-std::vector<std::string> warnings_for(const fs::path& path, const BySeries<std::vector<Finding>>& findings, const std::vector<std::string>& series) {
+std::vector<std::string> warnings_for(const fs::path& path, const BySeries<std::vector<Finding>>& findings,
+                                      const std::vector<std::string>& series) {
     std::vector<std::string> warnings;
     const std::set<std::string, std::less<>> listed(series.begin(), series.end());
-    const auto unlisted = std::ranges::count_if(findings, [&](const auto& entry) { return !listed.contains(entry.first); });
+    const auto unlisted =
+        std::ranges::count_if(findings, [&](const auto& entry) { return !listed.contains(entry.first); });
     if (unlisted > 0) {
-        warnings.push_back(std::format("{} of its {} series are not in the list, and are not scored", unlisted, findings.size()));
+        warnings.push_back(
+            std::format("{} of its {} series are not in the list, and are not scored", unlisted, findings.size()));
     }
     const std::vector<std::string> finished = finished_series_beside(path);
     const std::set<std::string> searched(finished.begin(), finished.end());
-    const auto unmarked = std::ranges::count_if(series, [&](const std::string& id) { return !findings.contains(id) && !searched.contains(id); });
+    const auto unmarked = std::ranges::count_if(
+        series, [&](const std::string& id) { return !findings.contains(id) && !searched.contains(id); });
     if (unmarked > 0) {
-        warnings.push_back(std::format("{} of the {} listed series have no mark, so their nodules count as missed; is the list for another fold?",
-                                       unmarked, series.size()));
+        warnings.push_back(std::format(
+            "{} of the {} listed series have no mark, so their nodules count as missed; is the list for another fold?",
+            unmarked, series.size()));
     }
     const BySeries<std::string> roles = model_roles_beside(path);
     const auto count_role = [&](std::string_view role) {
-        return std::ranges::count_if(roles, [&](const auto& entry) { return entry.second == role && listed.contains(entry.first); });
+        return std::ranges::count_if(
+            roles, [&](const auto& entry) { return entry.second == role && listed.contains(entry.first); });
     };
     if (const auto trained = count_role("training") + count_role("donor"); trained > 0) {
-        warnings.push_back(std::format("the model was trained on {} of the {} scored series, so the score is too high", trained, series.size()));
+        warnings.push_back(std::format("the model was trained on {} of the {} scored series, so the score is too high",
+                                       trained, series.size()));
     }
     if (const auto validated = count_role("validation"); validated > 0) {
-        warnings.push_back(std::format("{} of the {} scored series were the model's validation scans", validated, series.size()));
+        warnings.push_back(
+            std::format("{} of the {} scored series were the model's validation scans", validated, series.size()));
     }
     return warnings;
 }
@@ -62,17 +70,19 @@ std::vector<Score> evaluate(const EvaluateOptions& options) {
         score.name = path.string();
         score.matching = match_findings(findings, labels, series);
         if (score.matching.nodules.empty()) {
-            throw Error("{}: has no nodule in any of the {} series of {}, so there is no sensitivity to measure", options.annotations.string(),
-                        series.size(), options.series.string());
+            throw Error("{}: has no nodule in any of the {} series of {}, so there is no sensitivity to measure",
+                        options.annotations.string(), series.size(), options.series.string());
         }
         score.cpm = cpm_of(score.matching);
         score.rates = plotted_rates();
         score.sensitivities = sensitivities_at(score.matching, score.rates);
         if (options.bootstrap_samples > 0) {
-            score.intervals = bootstrap_froc(score.matching, score.rates, options.bootstrap_samples, options.common.seed);
+            score.intervals =
+                bootstrap_froc(score.matching, score.rates, options.bootstrap_samples, options.common.seed);
         }
         score.warnings = warnings_for(path, findings, series);
-        std::ranges::for_each(score.warnings, [&](const std::string& text) { log::warning("{}: {}", score.name, text); });
+        std::ranges::for_each(score.warnings,
+                              [&](const std::string& text) { log::warning("{}: {}", score.name, text); });
     }
     if (!options.out.empty()) {
         write_score_files(scores, options.out);

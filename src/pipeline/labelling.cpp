@@ -4,6 +4,7 @@
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/base/text.h"
+#include "nodulekit/imaging/lidc_xml.h"
 
 namespace nodulekit {
 namespace {
@@ -39,13 +40,16 @@ lidc::SliceGeometry geometry_of(const ScanSource& source, const Grid& stored) {
 
 std::string likely_mistake(const Case& scan, const std::vector<Nodule>& nodules) {
     const auto all_fit = [&](const auto& reinterpret) {
-        return std::ranges::all_of(nodules, [&](const Nodule& n) { return scan.in_search_region(reinterpret(n.centre)); });
+        return std::ranges::all_of(nodules,
+                                   [&](const Nodule& n) { return scan.in_search_region(reinterpret(n.centre)); });
     };
     if (all_fit([](const WorldPoint& p) { return WorldPoint{-p.x, -p.y, p.z}; })) {
         return "they fit as RAS, so negate coordX and coordY to get LPS";
     }
     const Grid& grid = scan.hu.grid();
-    const auto is_voxel = [&](const Nodule& n) { return grid.contains(grid.to_world(VoxelPoint{n.centre.x, n.centre.y, n.centre.z})); };
+    const auto is_voxel = [&](const Nodule& n) {
+        return grid.contains(grid.to_world(VoxelPoint{n.centre.x, n.centre.y, n.centre.z}));
+    };
     return std::ranges::all_of(nodules, is_voxel) ? "they look like voxel indices, but must be world millimetres" : "";
 }
 
@@ -55,22 +59,25 @@ LabelBook::LabelBook(const PreprocessOptions& options, const Sources& sources) :
     const bool given = !options.annotations.empty();
     const fs::path annotations = given ? options.annotations : table_among(options.inputs, "annotations.csv");
     const bool find_excluded = options.excluded.empty() && !given && !annotations.empty();
-    tables_ = read_labels(annotations, find_excluded ? table_among(options.inputs, "annotations_excluded.csv") : options.excluded);
+    tables_ = read_labels(annotations,
+                          find_excluded ? table_among(options.inputs, "annotations_excluded.csv") : options.excluded);
     has_annotations_ = !annotations.empty();
     if (!has_annotations_ && !options.excluded.empty()) {
         throw UsageError("--excluded needs --annotations");
     }
     const auto named = [&](const ScanSource& source) { return tables_.contains(source.id); };
     if (!tables_.empty() && !sources.scans.empty() && std::ranges::none_of(sources.scans, named)) {
-        log::warning("{}: names none of these scans (its first id is '{}', theirs '{}'), so it marks them all free of nodules",
-                     annotations.string(), tables_.begin()->first, sources.scans.front().id);
+        log::warning(
+            "{}: names none of these scans (its first id is '{}', theirs '{}'), so it marks them all free of nodules",
+            annotations.string(), tables_.begin()->first, sources.scans.front().id);
     }
 
     std::vector<std::optional<lidc::Reading>> readings(sources.xml_files.size());
     parallel_for(readings.size(), [&](std::size_t i) { readings[i] = lidc::read_xml(sources.xml_files[i]); });
     for (std::optional<lidc::Reading>& reading : readings) {
         // A second file for a series is a resubmission of the same reads, so the fuller one stands for both.
-        if (reading && (!readings_.contains(reading->series) || readings_[reading->series].marks.size() < reading->marks.size())) {
+        if (reading &&
+            (!readings_.contains(reading->series) || readings_[reading->series].marks.size() < reading->marks.size())) {
             readings_[reading->series] = *reading;
         }
     }
@@ -89,12 +96,14 @@ std::optional<Labels> LabelBook::labels_for(const ScanSource& source, const std:
 std::string LabelBook::stamp(const std::string& series) const {
     std::string facts = std::format("{} {}", has_annotations_, agreement_);
     if (const auto listed = tables_.find(series); listed != tables_.end()) {
-        facts += annotation_rows("nodule", listed->second.nodules) + annotation_rows("excluded", listed->second.excluded);
+        facts +=
+            annotation_rows("nodule", listed->second.nodules) + annotation_rows("excluded", listed->second.excluded);
     } else if (const auto read = readings_.find(series); read != readings_.end()) {
         for (const lidc::Mark& mark : read->second.marks) {
             for (const lidc::Contour& contour : mark.contours) {
                 facts += std::format("/{} {}", mark.reader, contour.z_mm);
-                std::ranges::for_each(contour.edge, [&](const lidc::Pixel& p) { facts += std::format(" {} {}", p.column, p.row); });
+                std::ranges::for_each(contour.edge,
+                                      [&](const lidc::Pixel& p) { facts += std::format(" {} {}", p.column, p.row); });
             }
         }
     }
@@ -110,15 +119,18 @@ void check_labels(const Case& scan, const Labels& labels) {
     const std::string mistake = likely_mistake(scan, labels.nodules);
     if (const auto count = std::ranges::count_if(labels.nodules, outside); count > 0) {
         throw Error("{} of its {} lie outside the scan; {}", count, counted(labels.nodules.size(), "label"),
-                    mistake.empty() ? "labels must be world millimetres in LPS, not RAS or voxels, and of this series" : mistake);
+                    mistake.empty() ? "labels must be world millimetres in LPS, not RAS or voxels, and of this series"
+                                    : mistake);
     }
     if (!mistake.empty() && std::ranges::all_of(labels.nodules, unsearched)) {
         throw Error("none of its labels lies in the lungs; {}", mistake);
     }
     for (const Nodule& nodule : labels.nodules) {
         if (unsearched(nodule)) {
-            log::warning("{}: the nodule at ({:.1f}, {:.1f}, {:.1f}) lies outside the search region, so no method can find it{}", scan.id,
-                         nodule.centre.x, nodule.centre.y, nodule.centre.z, mistake.empty() ? "" : "; of the scan's labels, " + mistake);
+            log::warning(
+                "{}: the nodule at ({:.1f}, {:.1f}, {:.1f}) lies outside the search region, so no method can find it{}",
+                scan.id, nodule.centre.x, nodule.centre.y, nodule.centre.z,
+                mistake.empty() ? "" : "; of the scan's labels, " + mistake);
         }
     }
 }

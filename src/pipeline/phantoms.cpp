@@ -23,7 +23,9 @@ Case phantom_case(Phantom phantom) {
 
 void write_phantoms(const PhantomOptions& options) {
     const bool as_cases = options.format == "case";
-    const auto path_of = [&](const std::string& id) { return options.out / (id + (as_cases ? std::string(case_extension) : "." + options.format)); };
+    const auto path_of = [&](const std::string& id) {
+        return options.out / (id + (as_cases ? std::string(case_extension) : "." + options.format));
+    };
     std::vector<PhantomSettings> settings;
     std::vector<std::string> ids;
     for (std::uint64_t number = 0; std::cmp_less(number, options.count); ++number) {

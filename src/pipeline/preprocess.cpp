@@ -48,7 +48,8 @@ std::optional<int> luna16_subset_of(const fs::path& path) {
     std::optional<int> subset;
     for (const fs::path& part : fs::absolute(path).lexically_normal().parent_path()) {
         const std::string name = part.string();
-        if (name.size() == 7 && name.starts_with("subset") && std::isdigit(static_cast<unsigned char>(name.back())) != 0) {
+        if (name.size() == 7 && name.starts_with("subset") &&
+            std::isdigit(static_cast<unsigned char>(name.back())) != 0) {
             subset = name.back() - '0';
         }
     }
@@ -70,15 +71,18 @@ std::vector<Outcome> preprocess(const PreprocessOptions& options) {
             outcomes[i] = attempt(source, [&] {
                 const fs::path path = options.out / (file_name_for(source.id) + std::string(case_extension));
                 const fs::path picture = fs::path(path).replace_extension(".png");
-                const std::string stamp = std::format("{} {} {}", source.stamp(), book.stamp(source.id), options.spacing_mm);
+                const std::string stamp =
+                    std::format("{} {} {}", source.stamp(), book.stamp(source.id), options.spacing_mm);
                 const bool current = !options.common.force && is_up_to_date(path, stamp);
                 const Case scan = current ? load_case(path) : labelled_case(source, book, options.spacing_mm);
-                std::call_once(locked, [&] { lock.emplace(options.out); });  // Not earlier, so that a bad input leaves no folder.
+                std::call_once(
+                    locked, [&] { lock.emplace(options.out); });  // Not earlier, so that a bad input leaves no folder.
                 if (current) {
                     ++kept;
                 } else {
                     save_case(scan, path, stamp);
-                    std::ranges::for_each(scan.cautions, [&](const std::string& text) { log::warning("{}: {}", scan.id, text); });
+                    std::ranges::for_each(scan.cautions,
+                                          [&](const std::string& text) { log::warning("{}: {}", scan.id, text); });
                 }
                 if (options.pictures && (options.common.force || !fs::exists(picture))) {
                     draw_lungs(scan, picture);
@@ -88,8 +92,10 @@ std::vector<Outcome> preprocess(const PreprocessOptions& options) {
         });
     }
     settle(sources, outcomes);
-    if (const auto done = static_cast<std::size_t>(std::ranges::count(outcomes, Status::done, &Outcome::status)); done > 0) {
-        log::info("{} in {}{}", counted(done, "prepared case"), options.out.string(), kept > 0 ? std::format(" ({} up to date already)", kept.load()) : "");
+    if (const auto done = static_cast<std::size_t>(std::ranges::count(outcomes, Status::done, &Outcome::status));
+        done > 0) {
+        log::info("{} in {}{}", counted(done, "prepared case"), options.out.string(),
+                  kept > 0 ? std::format(" ({} up to date already)", kept.load()) : "");
     }
     return outcomes;
 }

@@ -30,7 +30,8 @@ void visit_scans_table(const fs::path& findings, const std::function<void(const 
 
 }  // namespace
 
-ResultsFolder::ResultsFolder(fs::path folder, std::string run, bool force) : folder_(std::move(folder)), run_(std::move(run)), force_(force) {
+ResultsFolder::ResultsFolder(fs::path folder, std::string run, bool force)
+    : folder_(std::move(folder)), run_(std::move(run)), force_(force) {
     if (!fs::exists(folder_)) {
         return;
     }
@@ -46,7 +47,9 @@ ResultsFolder::ResultsFolder(fs::path folder, std::string run, bool force) : fol
         const std::string theirs = read_text(folder_ / findings_file, max_table_bytes);
         const std::vector<std::string_view> lines = split(ours, '\n');
         const std::set<std::string_view> known(lines.begin(), lines.end());
-        refuse_overwrite(folder_ / findings_file, std::ranges::all_of(split(theirs, '\n'), [&](std::string_view line) { return known.contains(line); }));
+        refuse_overwrite(folder_ / findings_file, std::ranges::all_of(split(theirs, '\n'), [&](std::string_view line) {
+                             return known.contains(line);
+                         }));
     }
 }
 
@@ -57,7 +60,8 @@ void ResultsFolder::read_records() {
     for (const fs::path& path : list_files(folder_ / records_folder)) {
         const Json json = read_json(path);
         if (json.value("run", "") != run_) {
-            throw Error("{}: holds the results of another model or other settings; pass --force to replace them", folder_.string());
+            throw Error("{}: holds the results of another model or other settings; pass --force to replace them",
+                        folder_.string());
         }
         Record record = with_context(path.string(), [&] { return Record{json.at("source"), json.at("result")}; });
         records_[record.result.id] = record;
@@ -71,7 +75,8 @@ std::optional<ScanResult> ResultsFolder::earlier_result(const ScanSource& source
         return std::nullopt;
     }
     if (found->second.source != source.stamp()) {
-        throw Error("{}: differs from the scan with its id in {}; pass --force to replace the results", source.path.string(), folder_.string());
+        throw Error("{}: differs from the scan with its id in {}; pass --force to replace the results",
+                    source.path.string(), folder_.string());
     }
     return found->second.result;
 }
@@ -100,7 +105,8 @@ void ResultsFolder::add(const ScanSource& source, const Case& scan, const ScanRe
     claim();
     draw_findings(scan, result.over_threshold(), picture_path(folder_, result.id));
     const Record record{source.stamp(), result};
-    write_file(folder_ / records_folder / (file_name_for(result.id) + ".json"), to_text({{"run", run_}, {"source", record.source}, {"result", result}}));
+    write_file(folder_ / records_folder / (file_name_for(result.id) + ".json"),
+               to_text({{"run", run_}, {"source", record.source}, {"result", result}}));
     records_[result.id] = record;
 }
 
@@ -118,11 +124,13 @@ std::string ResultsFolder::scans_table(const std::vector<Outcome>& outcomes) con
     std::string text = std::format("{}\n", scans_header);
     for (const auto& [id, record] : records_) {
         const ScanResult& result = record.result;
-        text += std::format("{},done,{},{},{}\n", csv_cell(id), result.over_threshold().size(), result.model_role, csv_cell(join(result.cautions, "; ")));
+        text += std::format("{},done,{},{},{}\n", csv_cell(id), result.over_threshold().size(), result.model_role,
+                            csv_cell(join(result.cautions, "; ")));
     }
     for (const Outcome& outcome : outcomes) {
         if (outcome.status != Status::done && !records_.contains(outcome.id)) {
-            text += std::format("{},{},,,{}\n", csv_cell(outcome.id), outcome.status == Status::failed ? "failed" : "skipped", csv_cell(outcome.reason));
+            text += std::format("{},{},,,{}\n", csv_cell(outcome.id),
+                                outcome.status == Status::failed ? "failed" : "skipped", csv_cell(outcome.reason));
         }
     }
     return text;

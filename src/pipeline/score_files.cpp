@@ -47,8 +47,11 @@ Json score_json(const Score& score) {
     }
     for (const auto& [series, nodule, probability] : matching.nodules) {
         if (!probability) {
-            json["missed"].push_back({{"seriesuid", series}, {"coordX", nodule.centre.x}, {"coordY", nodule.centre.y},
-                                      {"coordZ", nodule.centre.z}, {"diameter_mm", nodule.diameter_mm}});
+            json["missed"].push_back({{"seriesuid", series},
+                                      {"coordX", nodule.centre.x},
+                                      {"coordY", nodule.centre.y},
+                                      {"coordZ", nodule.centre.z},
+                                      {"diameter_mm", nodule.diameter_mm}});
         }
     }
     return json;
@@ -59,25 +62,33 @@ std::string missed_text(const Matching& matching) {
     std::size_t listed = 0;
     for (const auto& [series, nodule, probability] : matching.nodules) {
         if (!probability && listed++ < most_listed_misses) {
-            text += std::format("  missed: {:.1f} mm at ({:.1f}, {:.1f}, {:.1f}) in {}\n", nodule.diameter_mm, nodule.centre.x, nodule.centre.y,
-                                nodule.centre.z, printable(series));
+            text += std::format("  missed: {:.1f} mm at ({:.1f}, {:.1f}, {:.1f}) in {}\n", nodule.diameter_mm,
+                                nodule.centre.x, nodule.centre.y, nodule.centre.z, printable(series));
         }
     }
-    return listed > most_listed_misses ? text + std::format("  and {} more; --json and --out list them all\n", listed - most_listed_misses) : text;
+    return listed > most_listed_misses
+               ? text + std::format("  and {} more; --json and --out list them all\n", listed - most_listed_misses)
+               : text;
 }
 
 std::string score_text(const Score& score) {
     const Matching& matching = score.matching;
-    const auto interval_text = [](const Interval& interval) { return std::format("   {:.3f} to {:.3f}", interval.low, interval.high); };
-    std::string text = std::format("{}: {}, {}\n\n  FP/scan   sensitivity{}\n", printable(score.name), counted(matching.nodules_per_scan.size(), "scan"),
-                                   counted(matching.nodules.size(), "nodule"), score.intervals ? "   95% interval" : "");
+    const auto interval_text = [](const Interval& interval) {
+        return std::format("   {:.3f} to {:.3f}", interval.low, interval.high);
+    };
+    std::string text =
+        std::format("{}: {}, {}\n\n  FP/scan   sensitivity{}\n", printable(score.name),
+                    counted(matching.nodules_per_scan.size(), "scan"), counted(matching.nodules.size(), "nodule"),
+                    score.intervals ? "   95% interval" : "");
     for (const std::size_t place : cpm_places(score)) {
         text += std::format("  {:>7}   {:>11.3f}{}\n", score.rates[place], score.sensitivities[place],
                             score.intervals ? interval_text(score.intervals->sensitivities[place]) : "");
     }
-    text += std::format("      CPM   {:>11.3f}{}\n\n", score.cpm, score.intervals ? interval_text(score.intervals->cpm) : "");
-    text += std::format("  {} found, {} missed, {}; ignored: {} on excluded findings, {} on nodules already hit\n", matching.true_positives,
-                        matching.false_negatives(), counted(matching.false_positives, "false positive"), matching.ignored_excluded,
+    text += std::format("      CPM   {:>11.3f}{}\n\n", score.cpm,
+                        score.intervals ? interval_text(score.intervals->cpm) : "");
+    text += std::format("  {} found, {} missed, {}; ignored: {} on excluded findings, {} on nodules already hit\n",
+                        matching.true_positives, matching.false_negatives(),
+                        counted(matching.false_positives, "false positive"), matching.ignored_excluded,
                         matching.ignored_duplicates);
     return text + missed_text(matching);
 }
@@ -87,7 +98,9 @@ std::string froc_table(const std::vector<Score>& scores) {
     for (const Score& score : scores) {
         for (std::size_t i = 0; i < score.rates.size(); ++i) {
             text += std::format("{},{:.6g},{:.6f},", csv_cell(score.name), score.rates[i], score.sensitivities[i]);
-            text += score.intervals ? std::format("{:.6f},{:.6f}\n", score.intervals->sensitivities[i].low, score.intervals->sensitivities[i].high) : ",\n";
+            text += score.intervals ? std::format("{:.6f},{:.6f}\n", score.intervals->sensitivities[i].low,
+                                                  score.intervals->sensitivities[i].high)
+                                    : ",\n";
         }
     }
     return text;
@@ -96,15 +109,18 @@ std::string froc_table(const std::vector<Score>& scores) {
 std::string froc_plot(const std::vector<Score>& scores) {
     std::vector<Curve> curves;
     for (const Score& score : scores) {
-        Curve& curve = curves.emplace_back(Curve{std::format("CPM {:.3f}  {}", score.cpm, score.name), score.rates, score.sensitivities});
+        Curve& curve = curves.emplace_back(
+            Curve{std::format("CPM {:.3f}  {}", score.cpm, score.name), score.rates, score.sensitivities});
         if (score.intervals) {
             std::ranges::transform(score.intervals->sensitivities, std::back_inserter(curve.low), &Interval::low);
             std::ranges::transform(score.intervals->sensitivities, std::back_inserter(curve.high), &Interval::high);
         }
     }
     const Matching& any = scores.front().matching;
-    return plot_svg(std::format("FROC on {} with {}", counted(any.nodules_per_scan.size(), "scan"), counted(any.nodules.size(), "nodule")),
-                    {"false positives per scan", {cpm_rates.begin(), cpm_rates.end()}, true}, {"sensitivity", ticks_up_to(1)}, curves);
+    return plot_svg(std::format("FROC on {} with {}", counted(any.nodules_per_scan.size(), "scan"),
+                                counted(any.nodules.size(), "nodule")),
+                    {"false positives per scan", {cpm_rates.begin(), cpm_rates.end()}, true},
+                    {"sensitivity", ticks_up_to(1)}, curves);
 }
 
 /// Every nodule with its best mark's probability, or only the missed ones.
@@ -114,7 +130,8 @@ std::string nodule_table(const std::vector<Score>& scores, bool missed_only) {
         for (const auto& [series, nodule, probability] : score.matching.nodules) {
             if (!missed_only || !probability) {
                 const std::string best = probability ? std::format("{},", *probability) : ",";
-                text += std::format("{},{}{}\n", annotation_row(series, nodule), missed_only ? "" : best, csv_cell(score.name));
+                text += std::format("{},{}{}\n", annotation_row(series, nodule), missed_only ? "" : best,
+                                    csv_cell(score.name));
             }
         }
     }

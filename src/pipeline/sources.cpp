@@ -76,7 +76,8 @@ void add_input(const fs::path& input, const fs::path& output, Xml xml, Sources& 
         if (!index.left_out.empty()) {
             throw Error("{}", index.left_out.front().reason);
         }
-        throw Error("{}: {} DICOM, MetaImage, NIfTI or NRRD scan or prepared case", input.string(), fs::is_directory(input) ? "holds no" : "is not a");
+        throw Error("{}: {} DICOM, MetaImage, NIfTI or NRRD scan or prepared case", input.string(),
+                    fs::is_directory(input) ? "holds no" : "is not a");
     }
     for (const LeftOut& files : index.left_out) {
         if (!files.is_failure) {
@@ -108,7 +109,8 @@ bool are_siblings(const ScanSource& a, const ScanSource& b) {
 bool ScanSource::is_prepared() const { return !dicom && !volume_stem(path); }
 
 std::string ScanSource::stamp() const {
-    std::vector<fs::path> files{path, fs::path(path).replace_extension(".raw"), fs::path(path).replace_extension(".zraw")};
+    std::vector<fs::path> files{path, fs::path(path).replace_extension(".raw"),
+                                fs::path(path).replace_extension(".zraw")};
     if (dicom) {
         files.clear();
         std::ranges::transform(dicom->slices, std::back_inserter(files), &DicomSlice::file);
@@ -116,7 +118,8 @@ std::string ScanSource::stamp() const {
     std::string facts;
     for (const fs::path& file : files) {
         std::error_code absent;
-        facts += std::format("{} {} ", fs::file_size(file, absent), fs::last_write_time(file, absent).time_since_epoch().count());
+        facts += std::format("{} {} ", fs::file_size(file, absent),
+                             fs::last_write_time(file, absent).time_since_epoch().count());
     }
     return std::format("{:016x}", stable_hash(facts));
 }
@@ -144,7 +147,8 @@ Case load_source(const ScanSource& source, const std::function<void(const Scan&)
         return load_case(source.path);
     }
     const Stopwatch clock;
-    Scan scan = source.dicom ? read_dicom(*source.dicom) : Scan{source.id, read_image_file(source.path), patient_group_of(source.id)};
+    Scan scan = source.dicom ? read_dicom(*source.dicom)
+                             : Scan{source.id, read_image_file(source.path), patient_group_of(source.id)};
     const double reading_s = clock.seconds();
     if (inspect) {
         inspect(scan);
@@ -170,7 +174,8 @@ void settle(const Sources& sources, std::vector<Outcome>& outcomes) {
         if (outcomes[i].status == Status::skipped) {
             bool has_working_sibling = false;
             for (std::size_t other = 0; other < outcomes.size(); ++other) {
-                has_working_sibling |= outcomes[other].status == Status::done && are_siblings(sources.scans[i], sources.scans[other]);
+                has_working_sibling |=
+                    outcomes[other].status == Status::done && are_siblings(sources.scans[i], sources.scans[other]);
             }
             outcomes[i].status = has_working_sibling ? Status::skipped : Status::failed;
         }

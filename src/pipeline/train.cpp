@@ -15,8 +15,13 @@
 namespace nodulekit {
 namespace {
 
-constexpr std::array run_files{model_info_file, model_weights_file, "metrics.csv", "loss.svg", "test_series.csv",
-                               "checkpoints/last.safetensors", "checkpoints/best.safetensors"};
+constexpr std::array run_files{model_info_file,
+                               model_weights_file,
+                               "metrics.csv",
+                               "loss.svg",
+                               "test_series.csv",
+                               "checkpoints/last.safetensors",
+                               "checkpoints/best.safetensors"};
 
 std::vector<Case> cases_under(const fs::path& folder, const fs::path& passed_over) {
     std::vector<Case> cases;
@@ -42,7 +47,8 @@ std::vector<Case> load_cases(const TrainOptions& options) {
     if (std::vector<Case> cases = cases_under(options.data, options.out); !cases.empty()) {
         return cases;
     }
-    const PreprocessOptions preparation{.inputs = {options.data}, .out = options.out / "cases", .common = options.common};
+    const PreprocessOptions preparation{
+        .inputs = {options.data}, .out = options.out / "cases", .common = options.common};
     if (std::ranges::count(preprocess(preparation), Status::failed, &Outcome::status) > 0) {
         throw Error("{}: cannot be trained on as it is", options.data.string());
     }
@@ -53,12 +59,12 @@ std::string describe(const CaseList& cases) {
     std::size_t nodules = 0;
     std::string labels;
     for (const Case* scan : cases) {
-        
         const Labels own = scan->labels.value_or(Labels{});
         nodules += own.nodules.size();
         labels += scan->id + annotation_rows("", own.nodules);
     }
-    return std::format("{} with {} [{:08x}]", counted(cases.size(), "scan"), counted(nodules, "nodule"), stable_hash(labels) >> 32);
+    return std::format("{} with {} [{:08x}]", counted(cases.size(), "scan"), counted(nodules, "nodule"),
+                       stable_hash(labels) >> 32);
 }
 
 std::map<std::string, std::string> identity_of(const TrainOptions& options, const TrainingJob& job) {
@@ -90,7 +96,8 @@ void check_output(const TrainOptions& options) {
     }
     for (const char* name : run_files) {
         if (fs::exists(options.out / name)) {
-            throw Error("{}: already exists; pass {}--force to start again", (options.out / name).string(), has_checkpoint ? "--resume to go on, or " : "");
+            throw Error("{}: already exists; pass {}--force to start again", (options.out / name).string(),
+                        has_checkpoint ? "--resume to go on, or " : "");
         }
     }
 }
@@ -106,12 +113,21 @@ void train(TrainOptions options) {
 
     const std::vector<Case> cases = load_cases(options);
     const Split split = split_cases(cases, split_settings, options.fold);
-    TrainingJob job{split.training, split.validation, method->transplants() ? gather_donors(donor_settings, split) : std::vector<Donor>{},
-                    options.out, options.common.compute, options.common.seed, options.resume, {}, {}};
+    TrainingJob job{split.training,
+                    split.validation,
+                    method->transplants() ? gather_donors(donor_settings, split) : std::vector<Donor>{},
+                    options.out,
+                    options.common.compute,
+                    options.common.seed,
+                    options.resume,
+                    {},
+                    {}};
     job.identity = identity_of(options, job);
-    log::info("training: {}; validation: {}; {} to transplant", describe(job.training), describe(job.validation), counted(job.donors.size(), "donor"));
+    log::info("training: {}; validation: {}; {} to transplant", describe(job.training), describe(job.validation),
+              counted(job.donors.size(), "donor"));
 
-    ModelInfo info{options.config, 0.5, ids_of(split.training), ids_of(split.validation), series_of(job.donors), job.seed, 0, std::nullopt, options.command};
+    ModelInfo info{options.config, 0.5, ids_of(split.training), ids_of(split.validation), series_of(job.donors),
+                   job.seed,       0,   std::nullopt,           options.command};
     job.publish = [&](const TrainedWeights& weights) {
         info.threshold = weights.threshold.value_or(0.5);
         info.step = weights.step;

@@ -14,7 +14,8 @@ namespace {
 
 Graft find_place(const Case& host, const Labels& taken, const Donor& donor, Random& random) {
     for (int attempt = 0; attempt < 100000; ++attempt) {
-        if (const std::optional<Graft> graft = place_graft(host, taken, donor, random_lung_point(host, random), 1, random)) {
+        if (const std::optional<Graft> graft =
+                place_graft(host, taken, donor, random_lung_point(host, random), 1, random)) {
             return *graft;
         }
     }
@@ -26,7 +27,8 @@ void insert(const Graft& graft, CtVolume& hu) {
     const Box box = hu.grid().box_around(graft.centre, 1.5 * graft.nodule().radius_mm() + 8);
     Volume<float> patch = resample(hu, hu.grid().region(box), float{air_hu});
     blend_graft(graft, hu.grid().spacing_mm().z, patch);
-    patch.grid().box().for_each([&](const Index& i) { hu[box.begin + i] = static_cast<std::int16_t>(std::lround(patch[i])); });
+    patch.grid().box().for_each(
+        [&](const Index& i) { hu[box.begin + i] = static_cast<std::int16_t>(std::lround(patch[i])); });
 }
 
 Case with_transplants(const fs::path& host, std::span<NoduleCrop> crops, Random random) {
@@ -62,7 +64,8 @@ void write_transplants(const TransplantOptions& options) {
     std::vector<std::string> ids;
     for (std::span rest(crops); !rest.empty();) {
         const std::size_t count = std::min(rest.size(), static_cast<std::size_t>(options.per_scan));
-        Case scan = with_transplants(options.hosts[ids.size() % options.hosts.size()], rest.first(count), {options.common.seed, ids.size()});
+        Case scan = with_transplants(options.hosts[ids.size() % options.hosts.size()], rest.first(count),
+                                     {options.common.seed, ids.size()});
         rest = rest.subspan(count);
         scan.id = ids.emplace_back(std::format("transplants-{}-{:03}", options.common.seed, ids.size()));
         const fs::path path = options.out / (scan.id + std::string(case_extension));

@@ -66,11 +66,17 @@ Sampler::Sampler(CaseList cases, std::vector<Donor> donors, const SamplerSetting
 Scene Sampler::empty_scene(const Case& scan, Random& random) const {
     const double own_mm = scan.hu.grid().spacing_mm().z;
     const bool thicken = own_mm < settings_.thickest_slice_mm && random.chance(settings_.thicken_share);
-    return {&scan, {}, false, thicken ? random.uniform(own_mm, settings_.thickest_slice_mm) : own_mm, scan.labels.value_or(Labels{}), {}};
+    return {&scan,
+            {},
+            false,
+            thicken ? random.uniform(own_mm, settings_.thickest_slice_mm) : own_mm,
+            scan.labels.value_or(Labels{}),
+            {}};
 }
 
 const Donor& Sampler::pick_donor(double slice_mm, Random& random) const {
-    // A donor can be blurred to match its host but not sharpened, and a blurred thing in a sharp scan gives itself away.
+    // A donor can be blurred to match its host but not sharpened, and a blurred thing in a sharp scan gives itself
+    // away.
     const Donor* donor = &random.pick(donors_);
     for (int attempt = 0; attempt < 8 && donor->hu.grid().spacing_mm().z > 1.45 * slice_mm; ++attempt) {
         donor = &random.pick(donors_);
@@ -78,9 +84,11 @@ const Donor& Sampler::pick_donor(double slice_mm, Random& random) const {
     return *donor;
 }
 
-std::optional<Graft> Sampler::try_graft(const Scene& scene, const Donor& donor, const WorldPoint& start, Random& random) const {
+std::optional<Graft> Sampler::try_graft(const Scene& scene, const Donor& donor, const WorldPoint& start,
+                                        Random& random) const {
     const double smallest = std::min(1.0, 3.5 / donor.nodule.diameter_mm);  // Under 3 mm it would be no nodule.
-    const double scale = random.log_uniform(std::max(settings_.transplant_min_scale, smallest), settings_.transplant_max_scale);
+    const double scale =
+        random.log_uniform(std::max(settings_.transplant_min_scale, smallest), settings_.transplant_max_scale);
     std::optional<Graft> graft = place_graft(*scene.scan, scene.labels, donor, start, scale, random);
     // A small or already faint nodule would vanish.
     const bool can_fade = donor.nodule.diameter_mm * scale > 7 && donor.hu.at(donor.nodule.centre, air_hu) > -200;
@@ -98,11 +106,13 @@ std::optional<Scene> Sampler::try_nodule(Random& random) const {
         return scene;
     }
     // Some go beside hard negatives, or the network could learn those places instead of what is in them.
-    const HardNegative* beside = !hard_negatives_.empty() && random.chance(0.25) ? &random.pick(hard_negatives_) : nullptr;
+    const HardNegative* beside =
+        !hard_negatives_.empty() && random.chance(0.25) ? &random.pick(hard_negatives_) : nullptr;
     Scene scene = empty_scene(beside != nullptr ? *cases_[beside->case_index] : *random.pick(cases_), random);
     const Donor& donor = pick_donor(scene.slice_mm, random);
     for (int attempt = 0; attempt < patience; ++attempt) {
-        const WorldPoint start = beside != nullptr ? scatter(beside->finding.centre, 12, random) : random_lung_point(*scene.scan, random);
+        const WorldPoint start =
+            beside != nullptr ? scatter(beside->finding.centre, 12, random) : random_lung_point(*scene.scan, random);
         if (const std::optional<Graft> graft = try_graft(scene, donor, start, random)) {
             scene.focus = scene.labels.nodules.emplace_back(graft->nodule());
             scene.grafts.push_back(*graft);
@@ -115,7 +125,8 @@ std::optional<Scene> Sampler::try_nodule(Random& random) const {
 Scene Sampler::choose_negative(Subject subject, Random& random) const {
     if (subject == Subject::hard_negative && !hard_negatives_.empty()) {
         const double place = random.uniform() * random.uniform();  // Favours the front, where the hardest are.
-        const HardNegative& negative = hard_negatives_[static_cast<std::size_t>(place * static_cast<double>(hard_negatives_.size()))];
+        const HardNegative& negative =
+            hard_negatives_[static_cast<std::size_t>(place * static_cast<double>(hard_negatives_.size()))];
         Scene scene = empty_scene(*cases_[negative.case_index], random);
         scene.focus = {negative.finding.centre, negative.finding.diameter_mm};
         return scene;
@@ -151,7 +162,8 @@ Scene Sampler::choose(Subject subject, Random& random) const {
     return scene;
 }
 
-void Sampler::add_transplants(Scene& scene, const WorldPoint& around, double reach_mm, int count, Random& random) const {
+void Sampler::add_transplants(Scene& scene, const WorldPoint& around, double reach_mm, int count,
+                              Random& random) const {
     for (int added = 0; added < count && !donors_.empty(); ++added) {
         const Donor& donor = pick_donor(scene.slice_mm, random);
         for (int attempt = 0; attempt < 12; ++attempt) {
@@ -165,7 +177,8 @@ void Sampler::add_transplants(Scene& scene, const WorldPoint& around, double rea
     }
 }
 
-Grid Sampler::augmented_grid(const Index& size, const WorldPoint& centre, const Vector& spacing_mm, Random& random) const {
+Grid Sampler::augmented_grid(const Index& size, const WorldPoint& centre, const Vector& spacing_mm,
+                             Random& random) const {
     const double scale = random.log_uniform(settings_.min_scale, settings_.max_scale);
     const double turn = settings_.rotate ? random.angle() : 0;
     const Vector tilt_axis = rotated({1, 0, 0}, {0, 0, 1}, random.angle());

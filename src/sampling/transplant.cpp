@@ -28,7 +28,8 @@ std::optional<WallPoint> walk_to_wall(const Case& host, const WorldPoint& start,
     for (int step = 0; step < 50; ++step) {
         const WorldPoint point = start + direction * (0.5 * step);
         const auto dense_at = [&](double mm) { return is_dense(host, point + direction * mm); };
-        if (!std::ranges::all_of(std::array{0.0, 2.0, 4.0, 6.0, 8.0}, dense_at) || !host.hu.grid().contains(point + direction * 8)) {
+        if (!std::ranges::all_of(std::array{0.0, 2.0, 4.0, 6.0, 8.0}, dense_at) ||
+            !host.hu.grid().contains(point + direction * 8)) {
             continue;
         }
         Vector towards_tissue;
@@ -63,7 +64,8 @@ std::optional<Graft> place_graft(const Case& host, const Labels& labels, const D
     WorldPoint centre = start;
     const bool on_wall = donor.to_wall_mm || random.chance(share_moved_to_pleura);
     if (on_wall) {
-        const std::optional<WallPoint> wall = walk_to_wall(host, start, random_direction(random, donor.to_wall_mm.has_value()));
+        const std::optional<WallPoint> wall =
+            walk_to_wall(host, start, random_direction(random, donor.to_wall_mm.has_value()));
         if (!wall || (donor.to_wall_mm && std::abs(wall->outwards.z) > 0.75)) {
             return std::nullopt;
         }
@@ -78,7 +80,8 @@ std::optional<Graft> place_graft(const Case& host, const Labels& labels, const D
         return std::nullopt;
     }
     const double stretch = random.log_uniform(0.9, 1.1);
-    return Graft{&donor, centre,
+    return Graft{&donor,
+                 centre,
                  {rotated({scale * mirror * stretch, 0, 0}, head, turn), rotated({0, scale / stretch, 0}, head, turn),
                   head * (scale * random.sign())}};
 }
@@ -105,8 +108,9 @@ void blend_graft(const Graft& graft, double slice_mm, Volume<float>& hu) {
     const Volume<float> share = resample(donor.share, in_donor({}), 0.0F);
     const Vector shift = graft.decoy ? donor.to_plain_lung_mm.value_or(Vector{}) : Vector{};
     Volume<float> excess(target, resample(donor.hu, in_donor(shift), donor.background_hu).storage());
-    std::ranges::transform(excess.voxels(), share.voxels(), excess.voxels().begin(),
-                           [&](float value, float part) { return (value - donor.background_hu) * part * graft.contrast; });
+    std::ranges::transform(excess.voxels(), share.voxels(), excess.voxels().begin(), [&](float value, float part) {
+        return (value - donor.background_hu) * part * graft.contrast;
+    });
     thicken_slices(excess, donor.hu.grid().spacing_mm().z * length(graft.axes[2]), slice_mm);
 
     // The nodule replaces air with tissue, as in a partly filled voxel: it adds nothing to a vessel or the wall, and
@@ -114,7 +118,8 @@ void blend_graft(const Graft& graft, double slice_mm, Volume<float>& hu) {
     const float solid = tissue_hu - donor.background_hu;
     target.box().for_each([&](const Index& i) {
         float& host = hu[box.begin + i];
-        host += std::min(excess[i] / solid, 1.0F) * std::max(tissue_hu - host, 0.0F) + std::max(excess[i] - solid, 0.0F);
+        host +=
+            std::min(excess[i] / solid, 1.0F) * std::max(tissue_hu - host, 0.0F) + std::max(excess[i] - solid, 0.0F);
     });
 }
 

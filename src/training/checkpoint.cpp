@@ -10,7 +10,8 @@ namespace nodulekit {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, step, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetricsRow, moment, learning_rate, steps, loss_sums, validation_cpm)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, identity, now, last_validation, last_mining, mining_round, best_cpm, metrics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, identity, now, last_validation, last_mining, mining_round, best_cpm,
+                                   metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HardNegative, case_index, finding)
 
 namespace {
@@ -26,7 +27,8 @@ Checkpoint Checkpoint::open(const fs::path& path, std::size_t case_count) {
         const Json header = header_of(file);
         require_format(header, format_name, format_version);
         Checkpoint checkpoint{header.at("run"), header.at("hard_negatives"), std::move(file.tensors)};
-        if (std::ranges::any_of(checkpoint.hard_negatives, [&](const HardNegative& n) { return n.case_index >= case_count; })) {
+        if (std::ranges::any_of(checkpoint.hard_negatives,
+                                [&](const HardNegative& n) { return n.case_index >= case_count; })) {
             throw Error("was made with more training scans than there are now");
         }
         return checkpoint;
@@ -34,13 +36,15 @@ Checkpoint Checkpoint::open(const fs::path& path, std::size_t case_count) {
 }
 
 void Checkpoint::save(const fs::path& path) const {
-    const Json header{{"format", format_name}, {"format_version", format_version}, {"run", run}, {"hard_negatives", hard_negatives}};
+    const Json header{
+        {"format", format_name}, {"format_version", format_version}, {"run", run}, {"hard_negatives", hard_negatives}};
     TensorFile file{tensors, {}};
     set_header(file, header);
     file.save(path);
 }
 
-void require_same_run(const std::map<std::string, std::string>& stored, const std::map<std::string, std::string>& wanted) {
+void require_same_run(const std::map<std::string, std::string>& stored,
+                      const std::map<std::string, std::string>& wanted) {
     const std::set<std::string> free{"train.max_steps", "train.max_minutes", "train.learning_rate", "train.prefetch",
                                      "train.checkpoint_seconds"};
     for (const auto& [key, before] : stored) {
@@ -49,7 +53,8 @@ void require_same_run(const std::map<std::string, std::string>& stored, const st
             continue;
         }
         if (!free.contains(key)) {
-            throw UsageError("--resume: {} was {} and is now {}; restore it, or start again with --force", key, before, now->second);
+            throw UsageError("--resume: {} was {} and is now {}; restore it, or start again with --force", key, before,
+                             now->second);
         }
         log::info("{} changes from {} to {}", key, before, now->second);
     }

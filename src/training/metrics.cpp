@@ -18,7 +18,8 @@ std::string metrics_csv(const std::vector<MetricsRow>& rows) {
     }
     text += ",validation_cpm\n";
     for (const MetricsRow& row : rows) {
-        text += std::format("{},{:.2f},{:.4g},{:.5g}", row.moment.step, row.moment.seconds / 60, row.learning_rate, row.mean_loss());
+        text += std::format("{},{:.2f},{:.4g},{:.5g}", row.moment.step, row.moment.seconds / 60, row.learning_rate,
+                            row.mean_loss());
         for (const auto& term : rows.back().loss_sums) {
             text += std::format(",{:.5g}", mean_of(row, term.first));
         }
@@ -41,14 +42,16 @@ std::string loss_plot(const std::vector<MetricsRow>& rows) {
     std::vector<Curve> curves{total};
     for (const auto& term : rows.back().loss_sums) {
         Curve& curve = curves.emplace_back(Curve{term.first, total.x});
-        std::ranges::transform(rows, std::back_inserter(curve.y), [&](const MetricsRow& row) { return mean_of(row, term.first); });
+        std::ranges::transform(rows, std::back_inserter(curve.y),
+                               [&](const MetricsRow& row) { return mean_of(row, term.first); });
     }
     if (!cpm.x.empty()) {
         curves.push_back(cpm);
     }
     // The first steps' huge losses would flatten the rest.
     const double top = std::max(1.0, std::ranges::max(std::span(total.y).subspan(total.y.size() / 50)));
-    return plot_svg("Training", {"step", ticks_up_to(total.x.back())}, {"mean since the previous point", ticks_up_to(top)}, curves);
+    return plot_svg("Training", {"step", ticks_up_to(total.x.back())},
+                    {"mean since the previous point", ticks_up_to(top)}, curves);
 }
 
 }  // namespace

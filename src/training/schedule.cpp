@@ -46,7 +46,9 @@ bool Schedule::validation_due(const Moment& last, const Moment& now) const {
 
 bool Schedule::mining_due(const Moment& last, const Moment& now) const {
     // Rounds are closer together early on, when the network's mistakes change fastest.
-    const auto round = [&](const Moment& moment) { return std::floor(std::sqrt(share_done(moment)) * (mining_rounds + 1)); };
+    const auto round = [&](const Moment& moment) {
+        return std::floor(std::sqrt(share_done(moment)) * (mining_rounds + 1));
+    };
     return share_done(now) < 1 && round(now) > round(last) && now.step - last.step >= min_steps_between_searches;
 }
 

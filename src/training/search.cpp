@@ -18,7 +18,8 @@ MiningSettings::MiningSettings(Config& config)
       kept_per_scan(config.integer("mining.kept_per_scan", 300, {1, 1e4})),
       scans_per_round(config.integer("mining.scans_per_round", 200, {1, 1e9})) {}
 
-std::vector<HardNegative> mine_hard_negatives(const Detector& detector, const Sampler& sampler, const MiningSettings& settings, int round) {
+std::vector<HardNegative> mine_hard_negatives(const Detector& detector, const Sampler& sampler,
+                                              const MiningSettings& settings, int round) {
     const CaseList& cases = sampler.cases();
     std::vector<std::vector<Finding>> by_case(cases.size());
     const std::size_t count = std::min(cases.size(), static_cast<std::size_t>(settings.scans_per_round));

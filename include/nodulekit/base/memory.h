@@ -5,7 +5,8 @@
 
 namespace nodulekit {
 
-/// Uninitialised memory. Large blocks use huge pages: first touching a scan's ordinary pages costs more than reading it.
+/// Uninitialised memory. Large blocks use huge pages: first touching a scan's ordinary pages costs more than reading
+/// it.
 std::shared_ptr<void> allocate_bytes(std::size_t count);
 
 }  // namespace nodulekit

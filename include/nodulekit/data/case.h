@@ -66,7 +66,9 @@ struct Case {
     /// Reasons to trust findings in this scan less.
     std::vector<std::string> cautions = {};
 
-    [[nodiscard]] bool in_search_region(const WorldPoint& point) const { return lungs.at(point, outside_lungs) != outside_lungs; }
+    [[nodiscard]] bool in_search_region(const WorldPoint& point) const {
+        return lungs.at(point, outside_lungs) != outside_lungs;
+    }
 };
 
 /// Keeps one patient's scans on one side of a split without storing who the patient is: the number has 24 bits, so

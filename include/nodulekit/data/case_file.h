@@ -17,7 +17,8 @@ Case load_case(const fs::path& path);
 
 std::string case_source(const fs::path& path);
 
-/// False for a sound safetensors file of another kind, such as a model. A damaged one counts, so that it gets its error.
+/// False for a sound safetensors file of another kind, such as a model. A damaged one counts, so that it gets its
+/// error.
 bool is_case_file(const fs::path& path);
 
 }  // namespace nodulekit

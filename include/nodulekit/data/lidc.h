@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "nodulekit/base/files.h"
 #include "nodulekit/data/case.h"
 
 /// The radiologists' reads of LIDC-IDRI.
@@ -36,9 +35,6 @@ struct Reading {
     std::string series;
     std::vector<Mark> marks;
 };
-
-/// Nothing for XML of another kind, such as the reads of radiographs.
-std::optional<Reading> read_xml(const fs::path& path);
 
 /// How the scan's pixels lie in the patient.
 struct SliceGeometry {

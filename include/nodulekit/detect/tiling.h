@@ -17,8 +17,8 @@ struct Tile {
 /// wide as the network's reach, tiled and whole give one answer. `size` and `halo` are multiples of `stride`.
 std::vector<Tile> plan_tiles(const Index& size, double max_tile_voxels, int halo, int stride);
 
-/// An aligned grid over a case's search region, with a multiple of `stride` voxels along each axis. Its lattice is fixed
-/// to the scan, so a slightly different lung mask does not move the voxels that a network sees.
+/// An aligned grid over a case's search region, with a multiple of `stride` voxels along each axis. Its lattice is
+/// fixed to the scan, so a slightly different lung mask does not move the voxels that a network sees.
 Grid search_grid(const Case& scan, double spacing_mm, int stride);
 
 }  // namespace nodulekit

@@ -66,6 +66,7 @@ struct FrocIntervals {
 };
 
 /// 95% intervals from resampling the scans. `rates` ascend and include `cpm_rates`.
-FrocIntervals bootstrap_froc(const Matching& matching, std::span<const double> rates, std::size_t samples, std::uint64_t seed);
+FrocIntervals bootstrap_froc(const Matching& matching, std::span<const double> rates, std::size_t samples,
+                             std::uint64_t seed);
 
 }  // namespace nodulekit

@@ -36,7 +36,9 @@ public:
     [[nodiscard]] const Steps& steps_mm() const { return steps_mm_; }
     [[nodiscard]] Vector spacing_mm() const { return {length(step_mm(0)), length(step_mm(1)), length(step_mm(2))}; }
     [[nodiscard]] double voxel_volume_mm3() const { return std::abs(dot(step_mm(0), cross(step_mm(1), step_mm(2)))); }
-    [[nodiscard]] WorldPoint centre() const { return to_world(VoxelPoint{(size_.x - 1) / 2.0, (size_.y - 1) / 2.0, (size_.z - 1) / 2.0}); }
+    [[nodiscard]] WorldPoint centre() const {
+        return to_world(VoxelPoint{(size_.x - 1) / 2.0, (size_.y - 1) / 2.0, (size_.z - 1) / 2.0});
+    }
     [[nodiscard]] Box box() const { return {{}, size_}; }
     [[nodiscard]] std::size_t voxel_count() const { return offset({0, 0, size_.z}); }
 

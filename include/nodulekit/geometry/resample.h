@@ -9,7 +9,8 @@ namespace nodulekit {
 template <class Out, class In>
 Volume<Out> resample(const Volume<In>& source, const Grid& target, Out outside);
 
-/// The same scan on an aligned grid. Flipped and swapped axes are only reordered; oblique or tilted ones are interpolated.
+/// The same scan on an aligned grid. Flipped and swapped axes are only reordered; oblique or tilted ones are
+/// interpolated.
 CtVolume align_to_patient(CtVolume scan);
 
 /// The mean of each block of `factors` voxels.

@@ -19,7 +19,8 @@ public:
     explicit Volume(const Grid& grid) : Volume(grid, allocate_bytes(grid.voxel_count() * sizeof(T))) {}
     Volume(const Grid& grid, T value) : Volume(grid) { std::ranges::fill(voxels(), value); }
     /// Over voxels that already exist, in a mapped file for instance.
-    Volume(const Grid& grid, const std::shared_ptr<void>& storage) : grid_(grid), data_(std::static_pointer_cast<T>(storage)) {}
+    Volume(const Grid& grid, const std::shared_ptr<void>& storage)
+        : grid_(grid), data_(std::static_pointer_cast<T>(storage)) {}
 
     Volume(Volume&&) noexcept = default;
     Volume& operator=(Volume&&) noexcept = default;

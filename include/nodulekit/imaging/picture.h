@@ -7,8 +7,8 @@
 
 namespace nodulekit {
 
-/// A PNG with a panel for each finding, up to twelve: its axial slice, ringed, and a magnified inset. Without findings it
-/// shows the middle of the lungs.
+/// A PNG with a panel for each finding, up to twelve: its axial slice, ringed, and a magnified inset. Without findings
+/// it shows the middle of the lungs.
 void draw_findings(const Case& scan, std::span<const Finding> findings, const fs::path& path);
 
 /// A PNG of slices through the lung labels, to check a segmentation by eye.

@@ -16,8 +16,8 @@ struct NoduleCrop {
     Mask outline;
 };
 
-/// A folder with `index.csv` (columns `file`, `seriesuid`, and optionally `patient_id`, `luna_subset` and `diameter_mm`),
-/// and each file under `image/` and `mask/`. Or the single file that `pack_crops` makes of one.
+/// A folder with `index.csv` (columns `file`, `seriesuid`, and optionally `patient_id`, `luna_subset` and
+/// `diameter_mm`), and each file under `image/` and `mask/`. Or the single file that `pack_crops` makes of one.
 std::vector<NoduleCrop> read_crops(const fs::path& path);
 
 /// For builds that cannot read image files.

@@ -36,8 +36,8 @@ struct ScanResult {
     [[nodiscard]] std::span<const Finding> over_threshold() const;
 };
 
-/// Searches each scan and writes `findings.csv`, `scans.csv` and a picture for each. Scans that the folder already holds
-/// are not searched again. `report` sees each result as soon as it is known.
+/// Searches each scan and writes `findings.csv`, `scans.csv` and a picture for each. Scans that the folder already
+/// holds are not searched again. `report` sees each result as soon as it is known.
 std::vector<Outcome> detect(const DetectOptions& options, const std::function<void(const ScanResult&)>& report = {});
 
 }  // namespace nodulekit

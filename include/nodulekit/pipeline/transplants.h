@@ -19,7 +19,8 @@ struct TransplantOptions {
 };
 
 /// A test set: each crop, at its own size, goes once into a copy of a host. Writes prepared cases, `annotations.csv`,
-/// `annotations_excluded.csv` and `seriesuids.csv`. The hosts' own nodules are excluded, so only transplants are scored.
+/// `annotations_excluded.csv` and `seriesuids.csv`. The hosts' own nodules are excluded, so only transplants are
+/// scored.
 void write_transplants(const TransplantOptions& options);
 
 }  // namespace nodulekit

@@ -66,7 +66,8 @@ public:
     void add_transplants(Scene& scene, const WorldPoint& around, double reach_mm, int count, Random& random) const;
 
     /// A grid around `centre`: flipped, turned, tilted and scaled at random. Its third axis stays near the patient's.
-    [[nodiscard]] Grid augmented_grid(const Index& size, const WorldPoint& centre, const Vector& spacing_mm, Random& random) const;
+    [[nodiscard]] Grid augmented_grid(const Index& size, const WorldPoint& centre, const Vector& spacing_mm,
+                                      Random& random) const;
 
     /// The scene in HU, as some other scanner might have shown it.
     [[nodiscard]] Volume<float> render(const Scene& scene, const Grid& grid, Random& random) const;
@@ -80,7 +81,8 @@ private:
     [[nodiscard]] Scene empty_scene(const Case& scan, Random& random) const;
     [[nodiscard]] std::optional<Scene> try_nodule(Random& random) const;
     [[nodiscard]] Scene choose_negative(Subject subject, Random& random) const;
-    [[nodiscard]] std::optional<Graft> try_graft(const Scene& scene, const Donor& donor, const WorldPoint& start, Random& random) const;
+    [[nodiscard]] std::optional<Graft> try_graft(const Scene& scene, const Donor& donor, const WorldPoint& start,
+                                                 Random& random) const;
     [[nodiscard]] const Donor& pick_donor(double slice_mm, Random& random) const;
 
     CaseList cases_;

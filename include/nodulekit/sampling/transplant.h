@@ -18,7 +18,9 @@ struct Graft {
     /// A decoy carries plain lung under the nodule's outline. It has the seam of a transplant and is no nodule.
     bool decoy = false;
 
-    [[nodiscard]] Nodule nodule() const { return {centre, donor->nodule.diameter_mm * std::cbrt(std::abs(dot(axes[0], cross(axes[1], axes[2]))))}; }
+    [[nodiscard]] Nodule nodule() const {
+        return {centre, donor->nodule.diameter_mm * std::cbrt(std::abs(dot(axes[0], cross(axes[1], axes[2]))))};
+    }
 };
 
 /// A place for `donor` at or near `start`: on the pleura for a donor that grew there and for some others, otherwise in
@@ -26,8 +28,8 @@ struct Graft {
 std::optional<Graft> place_graft(const Case& host, const Labels& labels, const Donor& donor, const WorldPoint& start,
                                  double scale, Random& random);
 
-/// Blends a graft into voxels on any grid. `slice_mm` is the slice thickness that they show: a donor from thinner slices
-/// is blurred to match.
+/// Blends a graft into voxels on any grid. `slice_mm` is the slice thickness that they show: a donor from thinner
+/// slices is blurred to match.
 void blend_graft(const Graft& graft, double slice_mm, Volume<float>& hu);
 
 /// Blurs along the third axis, so that slices of `from_mm` look like slices of `to_mm`.

@@ -43,8 +43,10 @@ struct Checkpoint {
     void save(const fs::path& path) const;
 };
 
-/// Refuses to go on from a run with other data or settings. Only its length, its learning rate and how it is run may change.
-void require_same_run(const std::map<std::string, std::string>& stored, const std::map<std::string, std::string>& wanted);
+/// Refuses to go on from a run with other data or settings. Only its length, its learning rate and how it is run may
+/// change.
+void require_same_run(const std::map<std::string, std::string>& stored,
+                      const std::map<std::string, std::string>& wanted);
 
 /// `metrics.csv` and `loss.svg`.
 void write_metrics(const std::vector<MetricsRow>& rows, const fs::path& folder);

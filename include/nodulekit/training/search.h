@@ -15,7 +15,8 @@ struct MiningSettings {
 };
 
 /// The sampler's pool with this round's worst false positives added, in the order that `set_hard_negatives` wants.
-std::vector<HardNegative> mine_hard_negatives(const Detector& detector, const Sampler& sampler, const MiningSettings& settings, int round);
+std::vector<HardNegative> mine_hard_negatives(const Detector& detector, const Sampler& sampler,
+                                              const MiningSettings& settings, int round);
 
 struct Validation {
     /// Absent where the scans hold no nodule.

@@ -4,25 +4,31 @@
 #include "nodulekit/base/log.h"
 #include "nodulekit/imaging/dicom.h"
 #include "nodulekit/imaging/image_file.h"
+#include "nodulekit/imaging/lidc_xml.h"
 #include "nodulekit/imaging/picture.h"
 
 namespace nodulekit {
 namespace {
 
 [[noreturn]] void refuse(const fs::path& path) {
-    throw Error("{}: this build handles prepared cases only; run `nodulekit preprocess` with the full build", path.string());
+    throw Error("{}: this build handles prepared cases only; run `nodulekit preprocess` with the full build",
+                path.string());
 }
 
 }  // namespace
 
 DicomIndex index_dicom(std::span<const fs::path> files) {
     if (!files.empty()) {
-        return {{}, {{files.front().parent_path(), files.front().string() + ": is no prepared case, and this build reads nothing else"}}};
+        return {{},
+                {{files.front().parent_path(),
+                  files.front().string() + ": is no prepared case, and this build reads nothing else"}}};
     }
     return {};
 }
 
 Scan read_dicom(const DicomSeries& series) { refuse(series.folder); }
+
+std::optional<lidc::Reading> lidc::read_xml(const fs::path& /*path*/) { return std::nullopt; }
 
 bool has_image_formats() { return false; }
 

@@ -43,8 +43,9 @@ Finding decode(const Prediction& prediction, const Grid& grid, const WorldPoint&
 
 Grid cell_grid(const Grid& voxels) {
     const Index size = voxels.size();
-    return Grid::centred({size.x / cell_stride, size.y / cell_stride, size.z / cell_stride}, voxels.centre(),
-                         {voxels.step_mm(0) * cell_stride, voxels.step_mm(1) * cell_stride, voxels.step_mm(2) * cell_stride});
+    return Grid::centred(
+        {size.x / cell_stride, size.y / cell_stride, size.z / cell_stride}, voxels.centre(),
+        {voxels.step_mm(0) * cell_stride, voxels.step_mm(1) * cell_stride, voxels.step_mm(2) * cell_stride});
 }
 
 void encode_cells(const Labels& labels, const Grid& voxels, Volume<Target>& cells) {
@@ -85,8 +86,9 @@ std::vector<Finding> decode_peaks(const Volume<Prediction>& cells, const Grid& v
         const float logit = cells[cell].logit;
         bool peak = logit > lowest_peak_logit;
         if (peak) {
-            Box{cell - Index{1, 1, 1}, cell + Index{2, 2, 2}}.for_each(
-                [&](const Index& other) { peak = peak && (!cells.grid().box().contains(other) || cells[other].logit <= logit); });
+            Box{cell - Index{1, 1, 1}, cell + Index{2, 2, 2}}.for_each([&](const Index& other) {
+                peak = peak && (!cells.grid().box().contains(other) || cells[other].logit <= logit);
+            });
         }
         if (peak) {
             findings.push_back(decode(cells[cell], voxels, cells.grid().to_world(cell)));

@@ -24,7 +24,8 @@ Box in_cells(const Box& box, const Index& corner) {
 
 ProposerImpl::ProposerImpl(const ProposerSettings& settings)
     : settings_(settings),
-      fine_(register_module("fine", nn::ConvStack(folded_block * folded_block * folded_block, settings.widths[0], 2, 1))),
+      fine_(
+          register_module("fine", nn::ConvStack(folded_block * folded_block * folded_block, settings.widths[0], 2, 1))),
       middle_(register_module("middle", nn::ConvStack(settings.widths[0], settings.widths[1], 2, 2))),
       coarse_(register_module("coarse", nn::ConvStack(settings.widths[1], settings.widths[2], 3, 2))),
       lift_(register_module("lift", nn::ConvBlock(settings.widths[2], settings.widths[1], 1))),
@@ -39,7 +40,8 @@ at::Tensor ProposerImpl::forward(const at::Tensor& volumes) {
     const at::Tensor context = lift_(coarse_(detail.permute({0, 4, 1, 2, 3}))).permute({0, 2, 3, 4, 1});
     // Broadcasting adds each coarse cell to its eight fine ones without writing an upsampled copy.
     const at::IntArrayRef n = context.sizes();
-    const at::Tensor sum = detail.reshape({n[0], n[1], 2, n[2], 2, n[3], 2, n[4]}) + context.reshape({n[0], n[1], 1, n[2], 1, n[3], 1, n[4]});
+    const at::Tensor sum = detail.reshape({n[0], n[1], 2, n[2], 2, n[3], 2, n[4]}) +
+                           context.reshape({n[0], n[1], 1, n[2], 1, n[3], 1, n[4]});
     return head_(nn::by_cell(merge_(sum.reshape(detail.sizes()).permute({0, 4, 1, 2, 3}))));
 }
 
@@ -71,8 +73,10 @@ std::vector<Finding> ProposerImpl::propose(const Case& scan, const nn::Device& d
         const at::Tensor input = nn::empty_volumes(1, grid.size(), folded_block, device.precision);
         nn::put_volume(resample(scan.hu, grid, air_hu), window, input, 0);
         const at::Tensor output = forward(input.to(device.where)).cpu().contiguous();
-        std::ranges::copy_if(decode_peaks(nn::view_records<Prediction>(output, 0, cell_grid(grid)), grid, in_cells(tile.core, tile.input.begin)),
-                             std::back_inserter(candidates), [&](const Finding& peak) { return scan.in_search_region(peak.centre); });
+        std::ranges::copy_if(decode_peaks(nn::view_records<Prediction>(output, 0, cell_grid(grid)), grid,
+                                          in_cells(tile.core, tile.input.begin)),
+                             std::back_inserter(candidates),
+                             [&](const Finding& peak) { return scan.in_search_region(peak.centre); });
     }
     return suppress_overlaps(std::move(candidates), 4, max_marks_per_scan);
 }

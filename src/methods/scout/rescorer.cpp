@@ -17,7 +17,8 @@ constexpr double lowest_logit = -8;
 /// The first four views each mirror two axes or none, so that together they favour no side.
 Grid view_of(const Finding& candidate, int view, double finest_mm) {
     constexpr std::array<Vector, 4> mirrors{{{1, 1, 1}, {-1, -1, 1}, {-1, 1, -1}, {1, -1, -1}}};
-    const Vector step = mirrors.at(static_cast<std::size_t>(view % 4)) * rescorer_spacing_mm(candidate.diameter_mm, finest_mm);
+    const Vector step =
+        mirrors.at(static_cast<std::size_t>(view % 4)) * rescorer_spacing_mm(candidate.diameter_mm, finest_mm);
     Grid::Steps steps{{{step.x, 0, 0}, {0, step.y, 0}, {0, 0, step.z}}};
     if (view >= 4) {
         std::swap(steps[0], steps[1]);
@@ -29,14 +30,15 @@ Grid view_of(const Finding& candidate, int view, double finest_mm) {
 
 RescorerImpl::RescorerImpl(const RescorerSettings& settings)
     : settings_(settings),
-      head_(register_module("head", torch::nn::Linear(std::int64_t{settings.widths.back()} * last_map_cells, sizeof(Prediction) / sizeof(float)))) {
+      head_(register_module("head", torch::nn::Linear(std::int64_t{settings.widths.back()} * last_map_cells,
+                                                      sizeof(Prediction) / sizeof(float)))) {
     int in = folded_block * folded_block * folded_block;
     for (std::size_t level = 0; level < depths.size(); ++level) {
         const int out = settings.widths[level];
-        levels_.emplace_back(register_module(std::format("level{}", level), nn::ConvStack(in, out, depths.at(level), level == 0 ? 1 : 2)));
+        levels_.emplace_back(register_module(std::format("level{}", level),
+                                             nn::ConvStack(in, out, depths.at(level), level == 0 ? 1 : 2)));
         in = out;
     }
-    
 }
 
 at::Tensor RescorerImpl::forward(at::Tensor volumes) {
@@ -72,9 +74,13 @@ void RescorerImpl::rescore(const Case& scan, std::vector<Finding>& candidates, c
         return;
     }
     const int views = settings_.views;
-    const auto grid_of = [&](int sample) { return view_of(candidates[static_cast<std::size_t>(sample / views)], sample % views, settings_.spacing_mm); };
+    const auto grid_of = [&](int sample) {
+        return view_of(candidates[static_cast<std::size_t>(sample / views)], sample % views, settings_.spacing_mm);
+    };
     const at::Tensor input = nn::empty_volumes(std::int64_t{count} * views, crop_size, folded_block, device.precision);
-    parallel_for(count * views, [&](int sample) { nn::put_volume(resample(scan.hu, grid_of(sample), float{air_hu}), window, input, sample); });
+    parallel_for(count * views, [&](int sample) {
+        nn::put_volume(resample(scan.hu, grid_of(sample), float{air_hu}), window, input, sample);
+    });
     const at::Tensor output = forward(input.to(device.where)).cpu().contiguous();
 
     int sample = 0;
@@ -86,7 +92,8 @@ void RescorerImpl::rescore(const Case& scan, std::vector<Finding>& candidates, c
             logit = 0;
             for (const int end = sample + views; sample < end; ++sample) {
                 const Grid grid = grid_of(sample);
-                const Prediction prediction = nn::view_records<Prediction>(output, sample, grid.region({{}, one_cell}))[{}];
+                const Prediction prediction =
+                    nn::view_records<Prediction>(output, sample, grid.region({{}, one_cell}))[{}];
                 const Finding seen = decode(prediction, grid, candidate.centre);
                 logit += static_cast<double>(prediction.logit) / views;
                 shift = shift + (seen.centre - candidate.centre) * (1.0 / views);
@@ -99,7 +106,8 @@ void RescorerImpl::rescore(const Case& scan, std::vector<Finding>& candidates, c
             }
             candidate.diameter_mm = std::lerp(candidate.diameter_mm, diameter_mm, belief);
         }
-        candidate.probability = to_probability(std::lerp(to_logit(candidate.probability), std::max(logit, lowest_logit), settings_.weight));
+        candidate.probability =
+            to_probability(std::lerp(to_logit(candidate.probability), std::max(logit, lowest_logit), settings_.weight));
     }
 }
 

@@ -13,7 +13,8 @@ struct Fields {
           label(targets.select(-1, 0)),
           score_weight(targets.select(-1, 1)),
           shape_weight(targets.select(-1, 2)),
-          shape_error(at::smooth_l1_loss(predictions.slice(-1, 1), targets.slice(-1, 3), at::Reduction::None, 0.1).sum(-1)) {}
+          shape_error(
+              at::smooth_l1_loss(predictions.slice(-1, 1), targets.slice(-1, 3), at::Reduction::None, 0.1).sum(-1)) {}
 
     [[nodiscard]] at::Tensor nodule_count() const { return shape_weight.sum().clamp_min(1); }
     [[nodiscard]] at::Tensor shape_loss() const { return 0.5 * (shape_error * shape_weight).sum() / nodule_count(); }
@@ -29,12 +30,17 @@ struct Fields {
 class Scout : public nn::Network {
 public:
     Scout(const ProposerSettings& proposer, const RescorerSettings& rescorer)
-        : proposer_(register_module("proposer", Proposer(proposer))), rescorer_(register_module("rescorer", Rescorer(rescorer))) {}
+        : proposer_(register_module("proposer", Proposer(proposer))),
+          rescorer_(register_module("rescorer", Rescorer(rescorer))) {}
 
-    [[nodiscard]] nn::NamedTensors make_batch(const Sampler& sampler, const nn::BatchKey& key, at::ScalarType precision) const override {
+    [[nodiscard]] nn::NamedTensors make_batch(const Sampler& sampler, const nn::BatchKey& key,
+                                              at::ScalarType precision) const override {
         const Examples wide = proposer_->make_examples(sampler, key, precision);
         const Examples close = rescorer_->make_examples(sampler, key, precision);
-        return {{"wide", wide.crops}, {"wide_targets", wide.targets}, {"close", close.crops}, {"close_targets", close.targets}};
+        return {{"wide", wide.crops},
+                {"wide_targets", wide.targets},
+                {"close", close.crops},
+                {"close_targets", close.targets}};
     }
 
     nn::NamedTensors loss(const nn::NamedTensors& batch) override {
@@ -53,7 +59,8 @@ public:
         std::vector<Finding> findings = proposer_->propose(scan, device);
         const double proposing_s = clock.seconds();
         rescorer_->rescore(scan, findings, device);
-        log::debug("{}: proposer {:.3f} s, rescorer {:.3f} s ({})", scan.id, proposing_s, clock.seconds() - proposing_s, device.description());
+        log::debug("{}: proposer {:.3f} s, rescorer {:.3f} s ({})", scan.id, proposing_s, clock.seconds() - proposing_s,
+                   device.description());
         return suppress_overlaps(std::move(findings), 4, max_marks_per_scan);
     }
 

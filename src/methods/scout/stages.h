@@ -22,7 +22,8 @@ public:
 
     /// `Prediction`s, as [N, D, H, W, 5].
     at::Tensor forward(const at::Tensor& volumes);
-    [[nodiscard]] Examples make_examples(const Sampler& sampler, const nn::BatchKey& key, at::ScalarType precision) const;
+    [[nodiscard]] Examples make_examples(const Sampler& sampler, const nn::BatchKey& key,
+                                         at::ScalarType precision) const;
     std::vector<Finding> propose(const Case& scan, const nn::Device& device);
 
 private:
@@ -43,7 +44,8 @@ public:
 
     /// `Prediction`s, as [N, 1, 1, 1, 5].
     at::Tensor forward(at::Tensor volumes);
-    [[nodiscard]] Examples make_examples(const Sampler& sampler, const nn::BatchKey& key, at::ScalarType precision) const;
+    [[nodiscard]] Examples make_examples(const Sampler& sampler, const nn::BatchKey& key,
+                                         at::ScalarType precision) const;
     /// `candidates` are ordered, the most probable first.
     void rescore(const Case& scan, std::vector<Finding>& candidates, const nn::Device& device);
 

@@ -1,0 +1,27 @@
+# scripts/build creates this environment, and takes LibTorch's CUDA build instead where there is an NVIDIA GPU.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - libtorch=2.10.*=cpu_mkl*
+  - libitk-devel=5.4.*
+  - dcmtk=3.7.*
+  - libxml2-devel # DCMTK's CMake targets need it
+  - libopencv=4.13.*=headless*
+  - eigen
+  - cli11
+  - spdlog
+  - nlohmann_json
+  - tomlplusplus
+  - pugixml
+  - indicators
+  - gtest
+  - gmock
+  - gcc=14
+  - gxx=14
+  - cmake
+  - ninja
+  - ccache
+  - mold
+  - clang-tools=22.*
+  - ruff
+  - mypy
+  - shellcheck

@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Times nodulekit beside its peers, in one run on one machine.
+
+Run it on a quiet machine, with a Python that has SimpleITK and, for --monai, whatever that script needs.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BIN = Path(__file__).resolve().parent.parent / "build" / "bin"
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_gb: float
+    output: str
+
+
+def run(*command: object) -> Run:
+    start = time.perf_counter()
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"error: {command[0]} failed")
+    return Run(time.perf_counter() - start, usage.ru_maxrss / 2**20, output)
+
+
+def simpleitk_read(itk: Any, folder: Path) -> Any:
+    reader = itk.ImageSeriesReader()
+    reader.SetFileNames(reader.GetGDCMSeriesFileNames(str(folder)))
+    return reader.Execute()
+
+
+def simpleitk_seconds(itk: Any, folder: Path) -> float:
+    start = time.perf_counter()
+    image = simpleitk_read(itk, folder)
+    size = [int((count - 1) * step) + 1 for count, step in zip(image.GetSize(), image.GetSpacing(), strict=True)]
+    itk.Resample(image, size, itk.Transform(), itk.sitkLinear, image.GetOrigin(), (1, 1, 1), image.GetDirection())
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("series", nargs="+", type=Path, help="DICOM folders")
+    parser.add_argument("--monai", type=Path, help="a script that runs MONAI's detector as SCRIPT SCAN.nii --bf16")
+    parser.add_argument("--repeats", type=int, default=5)
+    args = parser.parse_args()
+    repeats = range(args.repeats)
+
+    with tempfile.TemporaryDirectory() as work:
+        # First, while this process is small: a child's peak memory starts from its parent's.
+        detect_s = []
+        for folder in args.series:
+            runs = [run(BIN / "nodulekit", "detect", folder, "--out", work, "--force", "--quiet") for _ in repeats]
+            detect_s.append(statistics.median(one.seconds for one in runs))
+            print(f"{folder}: detect {detect_s[-1]:.2f} s, {max(one.peak_gb for one in runs):.2f} GB", flush=True)
+
+        itk = importlib.import_module("SimpleITK")
+        for folder in args.series:
+            ours = statistics.median(float(run(BIN / "read_and_resample", folder).output) for _ in repeats)
+            peer = statistics.median(simpleitk_seconds(itk, folder) for _ in repeats)
+            print(f"{folder}: read and resample {ours:.3f} s, SimpleITK {peer:.3f} s, {peer / ours:.1f}x", flush=True)
+
+        if args.monai:
+            scan = Path(work) / "scan.nii"
+            itk.WriteImage(simpleitk_read(itk, args.series[0]), str(scan))
+            monai = run(sys.executable, args.monai, scan, "--bf16")
+            seconds = json.loads(monai.output.splitlines()[-1])["total_s"]
+            print(f"{args.series[0]}: MONAI {seconds:.0f} s, {monai.peak_gb:.1f} GB, {seconds / detect_s[0]:.0f}x")
+
+
+if __name__ == "__main__":
+    main()
