@@ -45,6 +45,9 @@ if(NODULEKIT_IMAGING)
   find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs)
   add_library(imaging_libraries INTERFACE IMPORTED)
   target_include_directories(imaging_libraries INTERFACE ${ITK_INCLUDE_DIRS})
+  # DCMTK and GDCM each carry a JPEG-LS codec, with the same symbols and different signatures. We call DCMTK's alone, and
+  # naming it here makes the loader find it first.
+  target_link_libraries(imaging_libraries INTERFACE -Wl,--push-state,--no-as-needed,$<TARGET_FILE:DCMTK::dcmtkcharls>,--pop-state)
   target_link_libraries(imaging_libraries INTERFACE ${ITK_LIBRARIES} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls ${OpenCV_LIBS} pugixml::pugixml)
   add_link_options(-Wl,--as-needed)
 endif()

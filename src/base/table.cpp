@@ -14,7 +14,8 @@ constexpr std::string_view separators = ",;\t|";
 constexpr std::size_t max_title_rows = 50;
 constexpr std::size_t absent = std::string_view::npos;
 
-bool starts_like_formula(std::string_view text) { return text.find_first_of("=+-@\t\r") == 0; }
+/// A spreadsheet would run it as a formula, or our reader take it for a comment or for a guarded cell.
+bool needs_guard(std::string_view text) { return text.find_first_of("=+-@\t\r#'") == 0; }
 
 /// Splits text into rows of trimmed cells, by RFC 4180 with any line ending.
 class Rows {
@@ -194,8 +195,8 @@ void visit_rows(Rows& rows, const std::vector<Column>& columns, const std::funct
     }
 }
 
-std::string_view without_formula_guard(std::string_view cell) {
-    return cell.starts_with('\'') && starts_like_formula(cell.substr(1)) ? cell.substr(1) : cell;
+std::string_view without_guard(std::string_view cell) {
+    return cell.starts_with('\'') && needs_guard(cell.substr(1)) ? cell.substr(1) : cell;
 }
 
 }  // namespace
@@ -204,7 +205,7 @@ std::string_view TableRow::text(std::size_t column) const {
     if (!has(column)) {
         throw Error("'{}' is empty", columns_[column].name);
     }
-    return without_formula_guard(cells_[column]);
+    return without_guard(cells_[column]);
 }
 
 double TableRow::number(std::size_t column) const {
@@ -252,7 +253,7 @@ std::vector<std::string> read_list(const fs::path& path, const std::string& colu
                 throw Error("line {}: several cells, and no header says which is '{}'", rows.line(), column);
             }
             if (!rows.cells()[0].starts_with("# ")) {
-                items.emplace_back(without_formula_guard(rows.cells()[0]));
+                items.emplace_back(without_guard(rows.cells()[0]));
             }
         }
     });
@@ -260,7 +261,7 @@ std::vector<std::string> read_list(const fs::path& path, const std::string& colu
 }
 
 std::string csv_cell(std::string_view text) {
-    std::string cell = starts_like_formula(text) ? "'" : "";
+    std::string cell = needs_guard(text) ? "'" : "";
     for (const char letter : text) {
         cell.append(letter == '"' ? 2 : 1, letter);
     }

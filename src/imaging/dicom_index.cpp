@@ -98,7 +98,7 @@ bool place_slice(const FrameAttributes& frame, DicomSlice& slice) {
 
 std::string other_kind_of(DcmDataset& data) {
     const std::string modality = text_of(data, DCM_Modality);
-    if (data.tagExists(DCM_DirectoryRecordSequence)) {
+    if (data.tagExists(DCM_DirectoryRecordSequence) || data.tagExists(DCM_FileSetID)) {
         return "a DICOMDIR";
     }
     if (!modality.empty() && modality != "CT") {

@@ -230,7 +230,11 @@ void write_image_file(const CtVolume& volume, const fs::path& path) {
         io->SetPixelType(itk::IOPixelEnum::SCALAR);
         io->SetComponentType(Component::SHORT);
         io->SetIORegion(whole_region(*io));
+        errno = 0;
         calling_itk(path.string() + ": cannot be written", [&] { io->Write(volume.voxels().data()); });
+        if (errno == ENOSPC || errno == EFBIG || errno == EDQUOT || errno == EIO) {  // The NIfTI writer ignores these.
+            throw Error("{}: {}", path.string(), std::generic_category().message(errno));
+        }
     });
 }
 

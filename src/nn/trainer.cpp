@@ -56,17 +56,19 @@ public:
         double saved_at_s = 0;
         while (schedule.share_done(state_.now) < 1) {
             take_step();
+            save_pending();
             state_.now.seconds = earlier_s + clock.seconds();
             record_step();
             const bool searched = search_if_due();
             if (searched || clock.seconds() - saved_at_s >= settings_.checkpoint_seconds) {
                 write_metrics(state_.metrics, job_.folder);
-                save("last");
+                pending_ = snapshot();
                 saved_at_s = clock.seconds();
             }
             bar.update(schedule.share_done(state_.now),
                        std::format("step {}, loss {:.3f}", state_.now.step, state_.metrics.back().mean_loss()));
         }
+        save_pending();
     }
 
 private:
@@ -74,8 +76,13 @@ private:
         return job_.folder / "checkpoints" / (name + ".safetensors");
     }
 
-    void save(const std::string& name) const {
-        Checkpoint{state_, sampler_.hard_negatives(), to_stored(optimizer_.state())}.save(checkpoint_path(name));
+    [[nodiscard]] Checkpoint snapshot() const { return {state_, sampler_.hard_negatives(), to_stored(optimizer_.state())}; }
+
+    void save_pending() {
+        if (pending_) {
+            pending_->save(checkpoint_path("last"));
+            pending_.reset();
+        }
     }
 
     void resume() {
@@ -163,7 +170,7 @@ private:
         }
         if (best) {
             state_.best_cpm = result.cpm.value_or(-1);
-            save("best");
+            snapshot().save(checkpoint_path("best"));
         }
     }
 
@@ -175,6 +182,8 @@ private:
     Optimizer optimizer_;
     Sampler sampler_;
     RunState state_;
+    /// A checkpoint replaces the last good one only once the next step has shown that its weights give a finite loss.
+    std::optional<Checkpoint> pending_;
     NamedTensors losses_;
     double learning_rate_ = 0;
     /// Last, so that its threads end before what they read is destroyed.

@@ -18,7 +18,7 @@ std::optional<std::string> volume_stem(const fs::path& path) {
     const std::string name = path.filename().string();
     for (const std::string_view ending : {".mhd", ".mha", ".nii", ".nii.gz", ".nrrd", ".nhdr"}) {
         if (lower_case(name).ends_with(ending)) {
-            return name.substr(0, name.size() - ending.size());
+            return std::string(trim(name.substr(0, name.size() - ending.size())));  // As a table's cell would be.
         }
     }
     return std::nullopt;
@@ -43,6 +43,10 @@ std::vector<fs::path> files_of(const fs::path& input, const fs::path& output) {
         return {input};
     }
     std::vector<fs::path> files = list_files(input, output);
+    // LUNA16's lung masks bear the names of its scans.
+    std::erase_if(files, [&](const fs::path& file) {
+        return file.parent_path().filename() == "seg-lungs-LUNA16" && !fs::equivalent(file.parent_path(), input);
+    });
     if (files.size() > max_input_files) {
         throw Error("{}: holds {} files, over the limit of {}", input.string(), files.size(), max_input_files);
     }

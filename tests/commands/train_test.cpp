@@ -57,8 +57,8 @@ TEST_F(Train, ResumesExactlyAfterKills) {
     ASSERT_EQ(run("unbroken", {"--set=train.keep=last"}).status, 0);
     // Each run is killed as soon as it has saved a few more checkpoints, wherever it is by then.
     const std::string killer = std::format(
-        R"(sh -c '"$@" & for i in 1 2 3 4 5 6 7; do was=$(stat -c %y {0} 2>&1); )"
-        R"(while [ "$was" = "$(stat -c %y {0} 2>&1)" ] && kill -0 $!; do sleep 0.005; done; done; kill -9 $!; wait $!' sh)",
+        R"sh(sh -c '"$@" & for i in 1 2 3 4 5 6 7; do was=$(stat -c %y {0} 2>&1); )sh"
+        R"sh(while [ "$was" = "$(stat -c %y {0} 2>&1)" ] && kill -0 $!; do sleep 0.005; done; done; kill -9 $!; wait $!' sh)sh",
         (folder / "broken/checkpoints/last.safetensors").string());
     EXPECT_NE(run("broken", {"--set=train.keep=last", "--resume"}, killer).status, 0);
     std::ignore = run("broken", {"--set=train.keep=last", "--resume"}, killer);

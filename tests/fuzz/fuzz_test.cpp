@@ -97,7 +97,10 @@ TEST(Fuzz, ModelsAndCheckpoints) {
         model.save(folder / "model");
         fuzz(folder, "model" / name, 999, [](const fs::path& path) { Model::open(path.parent_path()); });
     }
-    Checkpoint{{}, {{0, {}}}, tensors}.save(folder / "last");
+    Checkpoint checkpoint;
+    checkpoint.hard_negatives = {{0, {}}};
+    checkpoint.tensors = tensors;
+    checkpoint.save(folder / "last");
     fuzz(folder, "last", 999, [](const fs::path& path) { Checkpoint::open(path, 1); });
 }
 

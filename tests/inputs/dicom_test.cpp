@@ -34,7 +34,8 @@ void expect_the_ball(const CtVolume& volume) {
     });
     EXPECT_LT(length(first) / mass, 0.15);
     for (int axis = 0; axis < 3; ++axis) {
-        EXPECT_NEAR(std::sqrt(5 * second[axis] / mass), 9.2, 0.25) << "the radius along axis " << axis;
+        // Interpolating across a gap of 3 mm widens it by 0.27 mm.
+        EXPECT_NEAR(std::sqrt(5 * second[axis] / mass), 9.2, 0.3) << "the radius along axis " << axis;
     }
 }
 

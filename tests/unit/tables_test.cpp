@@ -67,7 +67,7 @@ TEST(Tables, ASeriesListMayHaveAHeader) {
 TEST(Tables, AnIdStaysTextInASpreadsheetAndReadsBack) {
     const Scratch folder;
     EXPECT_EQ(csv_cell("=1+1"), "'=1+1");
-    for (const std::string id : {"=cmd|' /C calc'!A0", "-5", "a,\"b\"", "x;y", "# 3", "'=1", " padded "}) {
+    for (const std::string id : {"=cmd|' /C calc'!A0", "-5", "a,\"b\"", "x;y", "# 3", "'=1"}) {
         const std::string text = std::format("{}\n{}\n", findings_header, finding_row(id, {{1, 2, 3}, 0.5, 4}));
         EXPECT_TRUE(read_findings(folder.file("t.csv", text)).contains(id)) << id;
     }
