@@ -41,15 +41,20 @@ if(NODULEKIT_IMAGING)
 else()
   nodulekit_module(imaging USES data FOLDER imaging/absent)
 endif()
-nodulekit_module(pipeline USES lungs eval detect imaging)
+nodulekit_module(report USES imaging)
+nodulekit_module(pipeline USES lungs eval detect report)
 
 # libnodulekit_methods: loaded only when a command needs a method.
 add_library(nodulekit_methods SHARED)
 nodulekit_module(nn USES training TORCH)
+nodulekit_module(outliner USES nn TORCH)
 nodulekit_module(methods/scout USES nn TORCH)
 
 target_link_libraries(nodulekit_methods PUBLIC nodulekit PRIVATE torch_library)
 target_compile_definitions(module_detect PRIVATE NODULEKIT_METHODS_LIBRARY="$<TARGET_FILE_NAME:nodulekit_methods>")
+foreach(target module_imaging module_report)
+  target_compile_definitions(${target} PRIVATE NODULEKIT_VERSION="${PROJECT_VERSION}")
+endforeach()
 target_include_directories(nodulekit PUBLIC include)
 set_target_properties(nodulekit PROPERTIES BUILD_RPATH "$ORIGIN")
 

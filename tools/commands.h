@@ -16,6 +16,7 @@ Action detect_command(CLI::App& command);
 Action preprocess_command(CLI::App& command);
 Action train_command(CLI::App& command, const std::string& command_line);
 Action evaluate_command(CLI::App& command);
+Action evaluate_outlines_command(CLI::App& command);
 Action phantom_command(CLI::App& command);
 Action transplant_command(CLI::App& command);
 Action pack_crops_command(CLI::App& command);

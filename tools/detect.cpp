@@ -11,16 +11,20 @@ namespace nodulekit::cli {
 namespace {
 
 void print_result(const ScanResult& result) {
-    const std::span<const Finding> shown = result.over_threshold();
+    const std::span<const ReportedFinding> shown = result.over_threshold();
     std::cout << std::format("{}: {} at probability {:.2f} or more\n", printable(result.id),
                              shown.empty() ? "no finding" : counted(shown.size(), "finding"), result.threshold);
     if (!shown.empty()) {
-        std::cout << "    #  probability  diameter  lung        x        y        z  (mm, LPS)\n";
+        std::cout
+            << "    #  probability  type          long x short mm     mm3  lung   slice        x        y        z\n";
     }
-    for (std::size_t i = 0; i < shown.size(); ++i) {
-        const auto& [centre, probability, diameter_mm] = shown[i];
-        std::cout << std::format("  {:3}  {:11.3f}  {:5.1f} mm  {:5} {:7.1f}  {:7.1f}  {:7.1f}\n", i + 1, probability,
-                                 diameter_mm, result.sides.at(i), centre.x, centre.y, centre.z);
+    std::size_t rank = 0;
+    for (const ReportedFinding& finding : shown) {
+        const Measurement& size = finding.measurement;
+        std::cout << std::format(
+            "  {:3}  {:11.3f}  {:12}  {:4.1f} x {:<8.1f}  {:6.0f}  {:5}  {:5}  {:7.1f}  {:7.1f}  {:7.1f}\n", ++rank,
+            finding.probability, name_of(size.texture), size.long_axis_mm, size.short_axis_mm, size.volume_mm3,
+            finding.lung(), finding.slice, finding.centre.x, finding.centre.y, finding.centre.z);
     }
     for (const std::string& caution : result.cautions) {
         std::cout << "  caution: " << printable(caution) << '\n';
@@ -36,7 +40,11 @@ Action detect_command(CLI::App& command) {
         .add_option("SCAN", options->inputs,
                     "DICOM folder, .mhd, .mha, .nii(.gz), .nrrd, prepared case, or a tree of them")
         ->required();
-    command.add_option("--out", options->out, "Folder for findings.csv, scans.csv and the pictures")->required();
+    command.add_option("--out", options->out, "Folder for findings.csv, scans.csv and the reports")->required();
+    command.add_option("--export", options->exports, "Any of " + join(export_names(), ", "))
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command.add_option("--outliner", options->outliner, "Model folder, instead of the bundled outliner");
     command.add_option("--model", options->model, "Model folder, instead of the bundled model");
     command
         .add_option("--threshold", options->threshold, "Show findings from this probability, instead of the model's")
@@ -48,7 +56,7 @@ Action detect_command(CLI::App& command) {
         const std::vector<Outcome> outcomes = detect(*options, print_result);
         if (const auto done = std::ranges::count(outcomes, Status::done, &Outcome::status); done > 0) {
             const auto failed = std::ranges::count(outcomes, Status::failed, &Outcome::status);
-            log::info("{} done{}; findings and pictures are in {}", counted(static_cast<std::size_t>(done), "scan"),
+            log::info("{} done{}; the results are in {}", counted(static_cast<std::size_t>(done), "scan"),
                       failed > 0 ? std::format(", {} failed", failed) : "", options->out.string());
         }
         return none_failed(outcomes);

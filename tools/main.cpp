@@ -85,10 +85,11 @@ int run(std::span<char*> arguments) {
         actions[name] = declare(command);
         add_global_options(command, globals);
     };
-    add("detect", "Find nodules in scans", detect_command);
+    add("detect", "Find and measure nodules in scans", detect_command);
     add("preprocess", "Turn scans and their labels into prepared cases", preprocess_command);
     add("train", "Train a model", [&](CLI::App& command) { return train_command(command, command_line(arguments)); });
     add("evaluate", "Score findings by the LUNA16 rules", evaluate_command);
+    add("evaluate-outlines", "Score the outliner against readers' masks", evaluate_outlines_command);
     add("phantom", "Generate synthetic chest CTs with known nodules", phantom_command);
     add("transplant", "Make a test set by transplanting real nodules into scans", transplant_command);
     add("pack-crops", "Pack a folder of nodule crops into one file, for the cluster build", pack_crops_command);

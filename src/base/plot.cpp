@@ -19,15 +19,6 @@ constexpr double legend_row = 20;
 // Okabe and Ito's colours, which colour-blind readers can tell apart.
 constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"};
 
-std::string escaped(std::string_view text) {
-    std::string result;
-    for (const char letter : printable(text)) {
-        const bool markup = letter == '&' || letter == '<' || letter == '>';
-        result += markup ? std::format("&#{};", int{letter}) : std::string(1, letter);
-    }
-    return result;
-}
-
 double place(const Axis& axis, double value, double from, double to) {
     const auto scaled = [&](double v) { return axis.logarithmic ? std::log(v) : v; };
     const double low = axis.ticks.front();
@@ -37,7 +28,7 @@ double place(const Axis& axis, double value, double from, double to) {
 
 std::string label(double x, double y, std::string_view anchor, std::string_view text, std::string_view style = "") {
     return std::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' {}>{}</text>\n", x, y, anchor, style,
-                       escaped(text));
+                       markup_text(text));
 }
 
 std::string line(double x1, double y1, double x2, double y2, std::string_view colour, int width) {

@@ -79,6 +79,15 @@ std::string printable(std::string_view text) {
     return result;
 }
 
+std::string markup_text(std::string_view text) {
+    std::string result;
+    for (const char letter : printable(text)) {
+        const bool special = std::string_view("&<>'\"").find(letter) != std::string_view::npos;
+        result += special ? std::format("&#{};", int{letter}) : std::string(1, letter);
+    }
+    return result;
+}
+
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
     const auto best = std::ranges::min_element(
         candidates, {}, [&](const std::string& candidate) { return edit_distance(word, candidate); });

@@ -22,6 +22,13 @@ void save_case(const Case& scan, const fs::path& path, std::string_view source) 
     if (scan.subset) {
         header["subset"] = *scan.subset;
     }
+    if (scan.storage) {
+        const Grid& grid = scan.storage->grid;
+        header["storage"] = {{"size", grid.size()},
+                             {"origin_mm", grid.origin()},
+                             {"steps_mm", grid.steps_mm()},
+                             {"slice_numbers", scan.storage->slice_numbers}};
+    }
     TensorFile file;
     put_volume("hu", scan.hu, file, header);
     put_volume("lungs", scan.lungs, file, header);
@@ -45,6 +52,12 @@ Case load_case(const fs::path& path) {
         }
         if (header.contains("subset")) {
             scan.subset = header["subset"].get<int>();
+        }
+        if (header.contains("storage")) {
+            const Json& stored = header["storage"];
+            const Vector size = stored.at("size");
+            scan.storage = {Grid(checked_size(size.x, size.y, size.z), stored.at("origin_mm"), stored.at("steps_mm")),
+                            stored.at("slice_numbers")};
         }
         return scan;
     });

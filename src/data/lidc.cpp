@@ -1,7 +1,8 @@
 #include "nodulekit/data/lidc.h"
 
-#include <numbers>
 #include <set>
+
+#include "nodulekit/data/measurement.h"
 
 namespace nodulekit::lidc {
 namespace {
@@ -35,8 +36,7 @@ Nodule measure(const Mark& mark, const SliceGeometry& geometry) {
     }
     const double volume_mm3 =
         std::max(pixels, 1.0) * length(cross(geometry.column_step_mm, geometry.row_step_mm)) * geometry.slice_gap_mm;
-    return {WorldPoint{} + weighted_centres * (1 / total_weight),
-            mark.outlined ? std::cbrt(6 * volume_mm3 / std::numbers::pi) : -1};
+    return {WorldPoint{} + weighted_centres * (1 / total_weight), mark.outlined ? diameter_of_volume(volume_mm3) : -1};
 }
 
 struct Group {

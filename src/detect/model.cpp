@@ -73,11 +73,11 @@ void Model::save(const fs::path& folder) const {
     });
 }
 
-fs::path bundled_model() {
+fs::path bundled_model(const std::string& name) {
     // Beside this library rather than the program, so that it is found from other programs too.
     Dl_info library{};
     dladdr(format_name.data(), &library);
-    return fs::weakly_canonical(library.dli_fname).parent_path().parent_path() / "share" / "nodulekit" / "scout";
+    return fs::weakly_canonical(library.dli_fname).parent_path().parent_path() / "share" / "nodulekit" / name;
 }
 
 }  // namespace nodulekit

@@ -42,6 +42,7 @@ void match_scan(const std::string& series, const std::vector<Finding>& marks, co
             ++result.ignored_excluded;
         } else {
             result.marks.push_back({mark.probability, scan, false});
+            result.false_marks.push_back({mark, scan});
             ++result.false_positives;
         }
     }
@@ -52,11 +53,11 @@ void match_scan(const std::string& series, const std::vector<Finding>& marks, co
 Matching match_findings(const BySeries<std::vector<Finding>>& findings, const BySeries<Labels>& labels,
                         std::span<const std::string> series) {
     // Sorted, so that the bootstrap draws the same scans however the list was ordered.
-    std::vector<std::string> ordered(series.begin(), series.end());
-    std::ranges::sort(ordered);
     Matching result;
+    result.series.assign(series.begin(), series.end());
+    std::ranges::sort(result.series);
     const Labels none;
-    for (const std::string& id : ordered) {
+    for (const std::string& id : result.series) {
         const auto marks = findings.find(id);
         const auto truth = labels.find(id);
         match_scan(id, marks == findings.end() ? std::vector<Finding>{} : capped(marks->second),

@@ -11,6 +11,8 @@
 namespace nodulekit {
 namespace {
 
+using dicom::text_of;
+
 struct Header {
     std::string series;
     std::string study;
@@ -31,12 +33,6 @@ bool claims_to_be_dicom(const fs::path& path) {
     const std::string extension = lower_case(path.extension().string());
     const bool bare_data_set = start.starts_with(std::string_view("\x08\x00", 2)) && start[3] == '\0';
     return start.ends_with("DICM") || bare_data_set || extension == ".dcm" || extension == ".ima";
-}
-
-std::string text_of(DcmItem& item, const DcmTagKey& tag) {
-    OFString value;
-    item.findAndGetOFStringArray(tag, value);
-    return {value.c_str(), value.length()};
 }
 
 /// Finds an attribute of one frame: among its own functional groups, then the shared ones, then at the top level.
@@ -131,6 +127,9 @@ void read_slices(const fs::path& path, DcmDataset& data, Header& header) {
             header.slices.clear();
             header.other_kind = "an image without a position in the patient";
             return;
+        }
+        if (Sint32 number = frame + 1; frames != nullptr || data.findAndGetSint32(DCM_InstanceNumber, number).good()) {
+            slice.number = number;
         }
         header.slices.push_back(std::move(slice));
     }

@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "imaging/dcmtk.h"
 #include "nodulekit/base/error.h"
@@ -35,11 +36,7 @@ Slices main_stack(const DicomSeries& series) {
                                  series.folder.string());
         }
     }
-    Slices largest = std::ranges::max(stacks, {}, &Slices::size);
-    if (const std::size_t rest = series.slices.size() - largest.size(); rest > 0) {
-        log::info("{}: skipped {} of another size or orientation", series.folder.string(), counted(rest, "image"));
-    }
-    return largest;
+    return std::ranges::max(stacks, {}, &Slices::size);
 }
 
 void decode(const std::vector<dicom::Destination>& slices) {
@@ -154,13 +151,39 @@ CtVolume respace(const CtVolume& hu, const std::vector<double>& heights_mm, doub
     return result;
 }
 
+/// For each of `count` evenly spaced slices, the number of the nearest real one. Empty unless every slice has its own.
+std::vector<int> slice_numbers(const Stack& stack, int count) {
+    std::set<std::optional<int>> distinct;
+    std::ranges::transform(stack.slices, std::inserter(distinct, distinct.end()), &DicomSlice::number);
+    if (distinct.size() < stack.slices.size() || distinct.contains(std::nullopt)) {
+        return {};
+    }
+    const std::vector<double>& heights_mm = stack.heights_mm;
+    std::vector<int> numbers;
+    std::size_t nearest = 0;
+    for (int z = 0; z < count; ++z) {
+        const double height_mm = std::lerp(heights_mm.front(), heights_mm.back(), z / (count - 1.0));
+        while (nearest + 1 < heights_mm.size() &&
+               heights_mm[nearest + 1] - height_mm < height_mm - heights_mm[nearest]) {
+            ++nearest;
+        }
+        numbers.push_back(stack.slices[nearest]->number.value_or(0));
+    }
+    return numbers;
+}
+
 }  // namespace
+
+Slices dicom::ordered_slices(const DicomSeries& series) { return order_slices(main_stack(series)).slices; }
 
 Scan read_dicom(const DicomSeries& series) {
     if (!series.damage.empty()) {
         throw Error("{}", series.damage.front());
     }
     const Stack stack = order_slices(main_stack(series));
+    if (const std::size_t rest = series.slices.size() - stack.slices.size() - stack.repeats.size(); rest > 0) {
+        log::info("{}: skipped {} of another size or orientation", series.folder.string(), counted(rest, "image"));
+    }
     if (stack.slices.size() < 2) {
         throw UnsuitableScan("{}: is a single slice; a whole CT volume is needed", stack.slices.front()->file.string());
     }
@@ -185,6 +208,7 @@ Scan read_dicom(const DicomSeries& series) {
             std::format("slices are {:.3g} to {:.3g} mm apart, and were resampled from their positions", gaps.front(),
                         gaps.back()));
     }
+    scan.slice_numbers = slice_numbers(stack, scan.hu.size().z);
     return scan;
 }
 

@@ -1,12 +1,14 @@
 #include "nodulekit/imaging/picture.h"
 
+#include <dcmtk/ofstd/ofstd.h>
+
 #include <format>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "nodulekit/base/parallel.h"
-#include "nodulekit/geometry/morphology.h"
 #include "nodulekit/geometry/resample.h"
+#include "nodulekit/geometry/view.h"
 
 namespace nodulekit {
 namespace {
@@ -16,26 +18,18 @@ constexpr int inset_px = 150;
 constexpr int caption_px = 44;
 constexpr std::size_t most_panels = 12;
 constexpr std::size_t panels_per_row = 3;
-// The usual lung window.
-constexpr double black_hu = -1350;
-constexpr double white_hu = 150;
 
 cv::Scalar amber() { return {0, 190, 255}; }
 
-enum class Plane { axial, coronal };
-
-/// As radiologists look: the patient's left on the right, and the front, or the head, at the top.
-Grid view_of(Plane plane, const WorldPoint& centre, double width_mm, int pixels) {
-    const double step = width_mm / pixels;
-    const Vector down = plane == Plane::axial ? Vector{0, 1, 0} : Vector{0, 0, -1};
-    return Grid::centred({pixels, pixels, 1}, centre, {Vector{step, 0, 0}, down * step, cross({1, 0, 0}, down)});
+cv::Mat to_grey(const Volume<float>& hu, const GreyScale& scale) {
+    const double gain = 255 / (scale.white_hu - scale.black_hu);
+    cv::Mat grey;
+    cv::Mat(hu.size().y, hu.size().x, CV_32F, hu.storage().get()).convertTo(grey, CV_8U, gain, -scale.black_hu * gain);
+    return grey;
 }
 
 cv::Mat render(const Case& scan, const Grid& view) {
-    Volume<float> hu = resample(scan.hu, view, float{air_hu});
-    cv::Mat grey;
-    const double scale = 255 / (white_hu - black_hu);
-    cv::Mat(view.size().y, view.size().x, CV_32F, hu.voxels().data()).convertTo(grey, CV_8U, scale, -black_hu * scale);
+    const cv::Mat grey = to_grey(resample(scan.hu, view, float{air_hu}), lung_window);
     cv::Mat colour;
     cv::merge(std::vector{grey, grey, grey}, colour);
     return colour;
@@ -55,24 +49,10 @@ cv::Mat captioned(const cv::Mat& image, const std::string& first_line, const std
     return panel;
 }
 
-/// The middle of the lungs, and a width that holds them.
-struct Chest {
-    explicit Chest(const Case& scan) : lungs(scan.lungs.grid().region(bounding_box(scan.lungs))) {}
-
-    [[nodiscard]] double extent_mm(int axis) const { return lungs.size()[axis] * lungs.spacing_mm()[axis]; }
-    [[nodiscard]] Grid view(Plane plane, double position_mm) const {
-        WorldPoint centre = lungs.centre();
-        centre[plane == Plane::axial ? 2 : 1] = position_mm;
-        return view_of(plane, centre, std::max(extent_mm(0), extent_mm(plane == Plane::axial ? 1 : 2)) + 40, panel_px);
-    }
-
-    Grid lungs;
-};
-
-cv::Mat finding_panel(const Case& scan, const Chest& chest, const Finding& finding, std::size_t rank) {
+cv::Mat finding_panel(const Case& scan, const Framing& chest, const Finding& finding, std::size_t rank) {
     const WorldPoint& centre = finding.centre;
     const double slice_z = scan.hu.grid().to_world(scan.hu.grid().to_index(centre)).z;
-    const Grid view = chest.view(Plane::axial, slice_z);
+    const Grid view = chest.view(Plane::axial, slice_z, panel_px);
     cv::Mat image = render(scan, view);
     const Index at = view.to_index(centre);
     cv::circle(image, {at.x, at.y}, static_cast<int>((finding.diameter_mm / 2 + 5) / view.spacing_mm().x), amber(), 1,
@@ -120,26 +100,33 @@ void save_sheet(const std::vector<cv::Mat>& panels, const fs::path& path) {
 
 }  // namespace
 
-void draw_findings(const Case& scan, std::span<const Finding> findings, const fs::path& path) {
-    const Chest chest(scan);
+std::string jpeg_uri(const Volume<float>& hu, const GreyScale& scale) {
+    std::vector<std::uint8_t> jpeg;
+    cv::imencode(".jpg", to_grey(hu, scale), jpeg, {cv::IMWRITE_JPEG_QUALITY, hu.size().x > 200 ? 80 : 92});
+    OFString text;
+    return std::string("data:image/jpeg;base64,") + OFStandard::encodeBase64(jpeg.data(), jpeg.size(), text).c_str();
+}
+
+void draw_findings(const Case& scan, std::span<const ReportedFinding> findings, const fs::path& path) {
+    const Framing chest{scan.search_bounds()};
     std::vector<cv::Mat> panels(std::min(findings.size(), most_panels));
     parallel_for(panels.size(), [&](std::size_t i) { panels[i] = finding_panel(scan, chest, findings[i], i + 1); });
     if (panels.empty()) {
-        const double z = chest.lungs.centre().z;
-        panels.push_back(captioned(render(scan, chest.view(Plane::axial, z)), "No finding over the threshold",
+        const double z = chest.region.centre().z;
+        panels.push_back(captioned(render(scan, chest.view(Plane::axial, z, panel_px)), "No finding over the threshold",
                                    std::format("z {:.1f} mm", z)));
     }
     save_sheet(panels, path);
 }
 
 void draw_lungs(const Case& scan, const fs::path& path) {
-    const Chest chest(scan);
+    const Framing chest{scan.search_bounds()};
     std::vector<cv::Mat> panels;
     for (const Plane plane : {Plane::axial, Plane::coronal}) {
-        const int axis = plane == Plane::axial ? 2 : 1;
+        const int axis = axis_of(plane);
         for (const double share : {0.25, 0.0, -0.25}) {
-            const double position_mm = chest.lungs.centre()[axis] + share * chest.extent_mm(axis);
-            panels.push_back(lung_panel(scan, chest.view(plane, position_mm),
+            const double position_mm = chest.region.centre()[axis] + share * chest.extent_mm(axis);
+            panels.push_back(lung_panel(scan, chest.view(plane, position_mm, panel_px),
                                         std::format("{} {:.1f} mm", axis == 2 ? 'z' : 'y', position_mm)));
         }
     }

@@ -55,9 +55,11 @@ Case prepare_case(Scan scan) {
     check_geometry(scan.hu.grid());
     check_hounsfield_units(scan.hu);
     const Vector spacing = scan.hu.grid().spacing_mm();
+    Storage storage{scan.hu.grid(), std::move(scan.slice_numbers)};
     CtVolume aligned = align_to_patient(std::move(scan.hu));
     LungSegmentation lungs = segment_lungs(aligned);
     Case result{std::move(scan.id), scan.patient_group, std::move(aligned), std::move(lungs.labels)};
+    result.storage = std::move(storage);
     result.cautions = std::move(scan.cautions);
     std::ranges::move(lungs.cautions, std::back_inserter(result.cautions));
     if (const double slice_mm = std::max({spacing.x, spacing.y, spacing.z}); slice_mm > thickest_usual_slice_mm) {

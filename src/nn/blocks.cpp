@@ -47,6 +47,16 @@ at::Tensor ConvStackImpl::forward(at::Tensor x) {
 
 at::Tensor by_cell(const at::Tensor& features) { return features.permute({0, 2, 3, 4, 1}).to(at::kFloat); }
 
+at::Tensor add_upsampled(const at::Tensor& fine, const at::Tensor& coarse) {
+    // Broadcasting saves writing an upsampled copy.
+    const at::Tensor detail = fine.permute({0, 2, 3, 4, 1});
+    const at::Tensor context = coarse.permute({0, 2, 3, 4, 1});
+    const at::IntArrayRef n = context.sizes();
+    const at::Tensor sum = detail.reshape({n[0], n[1], 2, n[2], 2, n[3], 2, n[4]}) +
+                           context.reshape({n[0], n[1], 1, n[2], 1, n[3], 1, n[4]});
+    return sum.reshape(detail.sizes()).permute({0, 4, 1, 2, 3});
+}
+
 at::Tensor focal_loss(const at::Tensor& logits, const at::Tensor& labels) {
     return at::binary_cross_entropy_with_logits(logits, labels, {}, {}, at::Reduction::None) *
            (logits.sigmoid() - labels).square();

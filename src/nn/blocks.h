@@ -42,6 +42,9 @@ TORCH_MODULE(ConvStack);
 /// [N, C, D, H, W] features as [N, D, H, W, C] in fp32, ready for a linear head.
 at::Tensor by_cell(const at::Tensor& features);
 
+/// `coarse` has half the size of `fine`. Each of its cells is added to the eight that it covers.
+at::Tensor add_upsampled(const at::Tensor& fine, const at::Tensor& coarse);
+
 /// Sigmoid focal loss of each logit (Lin et al. 2017), with gamma = 2.
 at::Tensor focal_loss(const at::Tensor& logits, const at::Tensor& labels);
 

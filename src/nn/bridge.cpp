@@ -69,6 +69,13 @@ void put_volume(const Volume<T>& hu, const Window& window, const at::Tensor& vol
 template void put_volume(const CtVolume&, const Window&, const at::Tensor&, std::int64_t);
 template void put_volume(const Volume<float>&, const Window&, const at::Tensor&, std::int64_t);
 
+at::Tensor unfold_blocks(const at::Tensor& cells) {
+    const at::IntArrayRef n = cells.sizes();
+    return cells.reshape({n[0], n[1], n[2], n[3], 2, 2, 2})
+        .permute({0, 1, 4, 2, 5, 3, 6})
+        .reshape({n[0], 2 * n[1], 2 * n[2], 2 * n[3], 1});
+}
+
 NamedTensors state_of(const torch::nn::Module& module) {
     NamedTensors state;
     for (const auto& group : {module.named_parameters(), module.named_buffers()}) {

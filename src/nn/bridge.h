@@ -21,6 +21,9 @@ at::Tensor empty_volumes(std::int64_t count, const Index& size, int block, at::S
 template <class T>
 void put_volume(const Volume<T>& hu, const Window& window, const at::Tensor& volumes, std::int64_t sample);
 
+/// Undoes the folding of 2 x 2 x 2 blocks: [N, D, H, W, 8] becomes [N, 2D, 2H, 2W, 1].
+at::Tensor unfold_blocks(const at::Tensor& cells);
+
 /// Records of floats, one for each cell in a Volume's order, as [N, D, H, W, fields].
 template <class Record>
 at::Tensor empty_records(std::int64_t count, const Index& size) {

@@ -40,17 +40,21 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,
-                                        const Device& device) {
-    std::shared_ptr<Network> network = factory();
-    copy_from_stored(weights, state_of(*network));
-    network->to(device.where);
-    network->eval();
-    for (const auto& module : network->modules(false)) {
+void load_frozen(Network& network, const StoredTensors& weights, const Device& device) {
+    copy_from_stored(weights, state_of(network));
+    network.to(device.where);
+    network.eval();
+    for (const auto& module : network.modules(false)) {
         if (auto* block = module->as<ConvBlock>()) {
             block->freeze(device.precision);
         }
     }
+}
+
+std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,
+                                        const Device& device) {
+    std::shared_ptr<Network> network = factory();
+    load_frozen(*network, weights, device);
     return std::make_unique<NetworkDetector>(std::move(network), device);
 }
 

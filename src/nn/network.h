@@ -29,7 +29,8 @@ public:
 
 using NetworkFactory = std::function<std::shared_ptr<Network>()>;
 
-/// Loads `weights` into a new network and freezes it.
+/// Loads `weights`, and makes the network ready for inference alone.
+void load_frozen(Network& network, const StoredTensors& weights, const Device& device);
 std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,
                                         const Device& device);
 

@@ -76,7 +76,9 @@ private:
         return job_.folder / "checkpoints" / (name + ".safetensors");
     }
 
-    [[nodiscard]] Checkpoint snapshot() const { return {state_, sampler_.hard_negatives(), to_stored(optimizer_.state())}; }
+    [[nodiscard]] Checkpoint snapshot() const {
+        return {state_, sampler_.hard_negatives(), to_stored(optimizer_.state())};
+    }
 
     void save_pending() {
         if (pending_) {

@@ -32,7 +32,7 @@ void load_voxels(const fs::path& folder, const std::string& file, NoduleCrop& cr
     }
     crop.nodule.centre = grid.to_world(VoxelPoint{} + sum * (1 / count));
     if (crop.nodule.diameter_mm <= 0) {
-        crop.nodule.diameter_mm = std::cbrt(6 * count * grid.voxel_volume_mm3() / std::numbers::pi);
+        crop.nodule.diameter_mm = diameter_of_volume(count * grid.voxel_volume_mm3());
     }
 }
 
@@ -40,7 +40,12 @@ std::vector<NoduleCrop> read_folder(const fs::path& folder) {
     std::vector<NoduleCrop> crops;
     std::vector<std::string> files;
     read_table(folder / "index.csv",
-               {{"file"}, {"seriesuid"}, {"patient_id", false}, {"luna_subset", false}, {"diameter_mm", false}},
+               {{"file"},
+                {"seriesuid"},
+                {"patient_id", false},
+                {"luna_subset", false},
+                {"diameter_mm", false},
+                {"texture", false}},
                [&](const TableRow& row) {
                    files.emplace_back(row.text(0));
                    crops.push_back({std::string(row.text(1)),
@@ -48,7 +53,8 @@ std::vector<NoduleCrop> read_folder(const fs::path& folder) {
                                     row.has(3) ? static_cast<int>(std::clamp(row.number(3), -1.0, 9.0)) : -1,
                                     {{}, row.has(4) ? row.number(4) : 0},
                                     {},
-                                    {}});
+                                    {},
+                                    row.has(5) ? std::optional(texture_of_rating(row.number(5))) : std::nullopt});
                });
     parallel_for(crops.size(), [&](std::size_t i) { load_voxels(folder, files[i], crops[i]); });
     return crops;
@@ -65,6 +71,9 @@ std::vector<NoduleCrop> read_pack(const fs::path& path) {
             crops.push_back({entry.at("series"), entry.at("patient_group"), entry.at("subset"), entry.at("nodule"),
                              get_volume<std::int16_t>(name + ".hu", file, header),
                              get_volume<std::uint8_t>(name + ".outline", file, header)});
+            if (entry.contains("texture")) {
+                crops.back().texture = static_cast<Texture>(entry["texture"].get<std::size_t>() % texture_names.size());
+            }
             if (crops.back().hu.size() != crops.back().outline.size()) {
                 throw Error("crop {} and its outline differ in size", name);
             }
@@ -75,8 +84,13 @@ std::vector<NoduleCrop> read_pack(const fs::path& path) {
 
 }  // namespace
 
-std::vector<NoduleCrop> read_crops(const fs::path& path) {
-    return fs::is_directory(path) ? read_folder(path) : read_pack(path);
+std::vector<NoduleCrop> read_crops(const fs::path& path, int subset) {
+    std::vector<NoduleCrop> crops = fs::is_directory(path) ? read_folder(path) : read_pack(path);
+    std::erase_if(crops, [&](const NoduleCrop& crop) { return subset >= 0 && crop.subset != subset; });
+    if (crops.empty()) {
+        throw Error("{}: holds no crop{}", path.string(), subset >= 0 ? " of that subset" : "");
+    }
+    return crops;
 }
 
 void pack_crops(const std::vector<NoduleCrop>& crops, const fs::path& path) {
@@ -88,6 +102,9 @@ void pack_crops(const std::vector<NoduleCrop>& crops, const fs::path& path) {
                                    {"patient_group", crop.patient_group},
                                    {"subset", crop.subset},
                                    {"nodule", crop.nodule}});
+        if (crop.texture) {
+            header["crops"].back()["texture"] = *crop.texture;
+        }
         put_volume(name + ".hu", crop.hu, file, header);
         put_volume(name + ".outline", crop.outline, file, header);
     }

@@ -7,31 +7,39 @@
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/base/progress.h"
 #include "nodulekit/base/text.h"
-#include "nodulekit/detect/model.h"
+#include "pipeline/models.h"
 #include "pipeline/results_folder.h"
 
 namespace nodulekit {
 namespace {
 
-std::unique_ptr<Detector> load_detector(const Model& model, const fs::path& folder, const DetectOptions& options) {
-    const Stopwatch clock;
-    Config config = model.info.config;
-    config.trust_present_keys();
-    std::ranges::for_each(options.settings, [&](const std::string& setting) { config.set(setting); });
-    const std::unique_ptr<Method> method = make_method(config);
-    config.reject_unread_keys();
-    std::unique_ptr<Detector> detector =
-        with_context(folder.string(), [&] { return method->load(model.weights, options.common.compute); });
-    log::debug("loaded the model in {:.3f} s", clock.seconds());
-    return detector;
-}
+struct Networks {
+    std::unique_ptr<Detector> detector;
+    std::unique_ptr<Outliner> outliner;
+};
 
-ScanResult search(const Detector& detector, const Case& scan, const ModelInfo& model, double threshold) {
-    ScanResult result{scan.id, detector.detect(scan), {}, threshold, scan.cautions, model.role_of(scan.id)};
-    for (const Finding& finding : result.findings) {
-        result.sides.emplace_back(is_left(scan.lungs.at(finding.centre, outside_lungs)) ? "left" : "right");
+struct Search {
+    ScanResult result;
+    std::vector<Outline> outlines;
+};
+
+Search search(const Networks& networks, const Case& scan, const ModelInfo& model, double threshold) {
+    const std::vector<Finding> findings = networks.detector->detect(scan);
+    const Stopwatch clock;
+    ScanResult result{scan.id, {}, threshold, scan.cautions, model.role_of(scan.id)};
+    for (const Finding& finding : findings) {
+        result.findings.push_back(
+            {finding, is_left(scan.lungs.at(finding.centre, outside_lungs)), scan.slice_number_at(finding.centre)});
     }
-    return result;
+    std::vector<Outline> outlines =
+        networks.outliner->outline(scan.hu, std::span(findings).first(result.over_threshold().size()));
+    for (std::size_t i = 0; i < outlines.size(); ++i) {
+        ReportedFinding& finding = result.findings[i];
+        finding.measurement = measure(scan.hu, outlines[i]);
+        finding.diameter_mm = diameter_of_volume(finding.measurement.volume_mm3);
+    }
+    log::debug("{}: measuring {:.3f} s", scan.id, clock.seconds());
+    return {std::move(result), std::move(outlines)};
 }
 
 /// Reads the scans in order, each while the one before it is searched.
@@ -61,44 +69,50 @@ private:
     std::future<Case> coming_;
 };
 
-}  // namespace
+using Report = std::function<void(const ScanResult&)>;
 
-std::span<const Finding> ScanResult::over_threshold() const {
-    return {findings.begin(),
-            std::ranges::find_if(findings, [&](const Finding& f) { return f.probability < threshold; })};
+/// The scans that `results` does not hold yet. The others are reported, or get the outcome of a failure.
+std::vector<const ScanSource*> missing_scans(const Sources& sources, const ResultsFolder& results, const Report& report,
+                                             std::vector<Outcome>& outcomes) {
+    std::vector<const ScanSource*> missing;
+    std::size_t kept = 0;
+    for (const ScanSource& source : sources.scans) {
+        outcomes.push_back(attempt(source, [&] {
+            if (const std::optional<ScanResult> earlier = results.earlier_result(source)) {
+                ++kept;
+                report(*earlier);
+            } else {
+                missing.push_back(&source);
+            }
+        }));
+    }
+    if (kept > 0) {
+        log::info("{} already done; pass --force to search again", counted(kept, "scan"));
+    }
+    return missing;
 }
 
-std::vector<Outcome> detect(const DetectOptions& options, const std::function<void(const ScanResult&)>& report) {
-    const fs::path model_folder = options.model.empty() ? bundled_model() : options.model;
-    const Model model = Model::open(model_folder);
-    const double threshold = options.threshold.value_or(model.info.threshold);
-    ResultsFolder results(options.out,
-                          std::format("{} {} {} {}", model.fingerprint, threshold, options.common.compute.precision,
-                                      join(options.settings, " ")),
-                          options.common.force);
+}  // namespace
+
+std::vector<Outcome> detect(const DetectOptions& options, const Report& report) {
+    const ModelFolder finder(options.model, "scout");
+    const ModelFolder outliner(options.outliner, "outliner");
+    const Compute& compute = options.common.compute;
+    const double threshold = options.threshold.value_or(finder.model.info.threshold);
+    const std::string run = std::format("{} {} {} {} {}", finder.model.fingerprint, outliner.model.fingerprint,
+                                        threshold, compute.precision, join(options.settings, " "));
+    ResultsFolder results(options.out, run, Exports(options.exports), options.common.force);
     // Loading LibTorch takes one thread about as long as reading a scan takes the others.
-    const std::shared_future<std::unique_ptr<Detector>> detector =
-        std::async(std::launch::async, load_detector, std::cref(model), model_folder, std::cref(options));
+    const std::shared_future<Networks> networks = std::async(std::launch::async, [&] {
+        const Stopwatch clock;
+        Networks loaded{finder.load_detector(options.settings, compute), outliner.load_outliner(compute)};
+        log::debug("loaded the models in {:.3f} s", clock.seconds());
+        return loaded;
+    });
 
     const Sources sources = find_sources(options.inputs, options.out, Xml::ignored);
-    std::vector<Outcome> outcomes(sources.scans.size());
-    std::vector<const ScanSource*> missing;
-    for (std::size_t i = 0; i < outcomes.size(); ++i) {
-        outcomes[i] = attempt(sources.scans[i], [&] {
-            const std::optional<ScanResult> earlier = results.earlier_result(sources.scans[i]);
-            if (!earlier) {
-                missing.push_back(&sources.scans[i]);
-            } else if (report) {
-                report(*earlier);
-            }
-        });
-    }
-    if (const auto kept =
-            static_cast<std::size_t>(std::ranges::count(outcomes, Status::done, &Outcome::status)) - missing.size();
-        kept > 0) {
-        log::info("{} already in {}; pass --force to search again", counted(kept, "scan"), options.out.string());
-    }
-
+    std::vector<Outcome> outcomes;
+    const std::vector<const ScanSource*> missing = missing_scans(sources, results, report, outcomes);
     {
         ProgressBar bar("detecting");
         ReadAhead reader(missing);
@@ -106,20 +120,15 @@ std::vector<Outcome> detect(const DetectOptions& options, const std::function<vo
         for (const ScanSource* source : missing) {
             Outcome& outcome = outcomes[static_cast<std::size_t>(source - sources.scans.data())];
             Case scan;
-            ScanResult result;
             if (outcome = attempt(*source, [&] { scan = reader.next(); }); outcome.status == Status::done) {
-                const Detector& loaded = *detector.get();  // A bad model ends the run; a bad scan does not.
+                const Networks& loaded = networks.get();  // A bad model ends the run; a bad scan does not.
                 outcome = attempt(*source, [&] {
-                    result = with_context(source->path.string(),
-                                          [&] { return search(loaded, scan, model.info, threshold); });
+                    const Search found = with_context(
+                        source->path.string(), [&] { return search(loaded, scan, finder.model.info, threshold); });
+                    results.add(*source, {scan, found.result, found.outlines});
+                    bar.clear();
+                    report(found.result);
                 });
-            }
-            if (outcome.status == Status::done) {
-                results.add(*source, scan, result);
-                bar.clear();
-                if (report) {
-                    report(result);
-                }
             }
             bar.update(++finished / static_cast<double>(missing.size()));
         }

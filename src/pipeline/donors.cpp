@@ -28,6 +28,7 @@ std::vector<Donor> donors_from_folder(const DonorSettings& settings, const Split
     std::vector<Donor> donors(crops.size());
     parallel_for(crops.size(), [&](std::size_t i) {
         donors[i] = make_donor(crops[i].series, crops[i].nodule, std::move(crops[i].hu), crops[i].outline);
+        donors[i].texture = crops[i].texture;
     });
     return donors;
 }

@@ -5,6 +5,7 @@
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/text.h"
+#include "pipeline/mistakes.h"
 #include "pipeline/results_folder.h"
 #include "pipeline/score_files.h"
 
@@ -61,6 +62,13 @@ std::vector<Score> evaluate(const EvaluateOptions& options) {
     if (!options.out.empty()) {
         refuse_to_overwrite_scores(options.out, options.common.force);
     }
+    const fs::path mistakes = options.out / "mistakes.html";
+    if (!options.scans.empty()) {
+        if (options.out.empty()) {
+            throw UsageError("--scans needs --out");
+        }
+        refuse_overwrite(mistakes, options.common.force);
+    }
     const std::vector<std::string> series = read_series_list(options.series);
     const BySeries<Labels> labels = read_labels(options.annotations, options.excluded);
     std::vector<Score> scores;
@@ -83,6 +91,9 @@ std::vector<Score> evaluate(const EvaluateOptions& options) {
         score.warnings = warnings_for(path, findings, series);
         std::ranges::for_each(score.warnings,
                               [&](const std::string& text) { log::warning("{}: {}", score.name, text); });
+    }
+    if (!options.scans.empty()) {
+        write_file(mistakes, draw_mistakes(scores, options.scans));
     }
     if (!options.out.empty()) {
         write_score_files(scores, options.out);

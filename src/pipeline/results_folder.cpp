@@ -4,22 +4,29 @@
 
 #include "data/json_types.h"
 #include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
+#include "nodulekit/base/progress.h"
 #include "nodulekit/base/table.h"
 #include "nodulekit/base/text.h"
-#include "nodulekit/imaging/picture.h"
 
 namespace nodulekit {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanResult, id, findings, sides, threshold, cautions, model_role)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, long_axis_mm, short_axis_mm, volume_mm3, mean_hu, texture)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReportedFinding, centre, probability, diameter_mm, in_left_lung, slice, measurement)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanResult, id, findings, threshold, cautions, model_role)
 
 namespace {
 
 constexpr const char* records_folder = ".records";
 constexpr const char* findings_file = "findings.csv";
 constexpr const char* scans_file = "scans.csv";
+constexpr const char* index_file = "index.html";
 constexpr std::string_view scans_header = "seriesuid,status,findings_over_threshold,seen_by_model,notes";
 
-fs::path picture_path(const fs::path& folder, const std::string& id) { return folder / (file_name_for(id) + ".png"); }
+std::string measurement_cells(const Measurement& measured) {
+    return std::format("{:.1f},{:.1f},{:.1f},{:.1f},{}", measured.long_axis_mm, measured.short_axis_mm,
+                       measured.volume_mm3, measured.mean_hu, name_of(measured.texture));
+}
 
 void visit_scans_table(const fs::path& findings, const std::function<void(const TableRow&)>& visit) {
     const fs::path path = findings.parent_path() / scans_file;
@@ -30,8 +37,8 @@ void visit_scans_table(const fs::path& findings, const std::function<void(const 
 
 }  // namespace
 
-ResultsFolder::ResultsFolder(fs::path folder, std::string run, bool force)
-    : folder_(std::move(folder)), run_(std::move(run)), force_(force) {
+ResultsFolder::ResultsFolder(fs::path folder, std::string run, Exports exports, bool force)
+    : folder_(std::move(folder)), run_(std::move(run)), exports_(std::move(exports)), force_(force) {
     if (!fs::exists(folder_)) {
         return;
     }
@@ -41,6 +48,7 @@ ResultsFolder::ResultsFolder(fs::path folder, std::string run, bool force)
     }
     read_records();
     refuse_overwrite(folder_ / scans_file, !records_.empty());
+    refuse_overwrite(folder_ / index_file, !records_.empty());
     if (fs::exists(folder_ / findings_file)) {
         // Rewriting the table must lose nothing, so each of its lines has to be one that the records give again.
         const std::string ours = findings_table();
@@ -63,22 +71,31 @@ void ResultsFolder::read_records() {
             throw Error("{}: holds the results of another model or other settings; pass --force to replace them",
                         folder_.string());
         }
-        Record record = with_context(path.string(), [&] { return Record{json.at("source"), json.at("result")}; });
+        Record record = with_context(path.string(),
+                                     [&] { return Record{json.at("source"), json.at("result"), json.at("suffixes")}; });
         records_[record.result.id] = record;
     }
 }
 
+fs::path ResultsFolder::file_of(const std::string& id, std::string_view suffix) const {
+    return (folder_ / file_name_for(id)) += suffix;
+}
+
 std::optional<ScanResult> ResultsFolder::earlier_result(const ScanSource& source) const {
+    const std::set<std::string> wanted = exports_.suffixes_for(source);
     const auto found = records_.find(source.id);
     if (found == records_.end()) {
-        refuse_overwrite(picture_path(folder_, source.id), force_ || fs::exists(folder_ / records_folder));
+        // In a folder that is already ours, such a file is what a killed run left.
+        for (const std::string& suffix : wanted) {
+            refuse_overwrite(file_of(source.id, suffix), force_ || fs::exists(folder_ / records_folder));
+        }
         return std::nullopt;
     }
     if (found->second.source != source.stamp()) {
         throw Error("{}: differs from the scan with its id in {}; pass --force to replace the results",
                     source.path.string(), folder_.string());
     }
-    return found->second.result;
+    return std::ranges::includes(found->second.suffixes, wanted) ? std::optional(found->second.result) : std::nullopt;
 }
 
 void ResultsFolder::claim() {
@@ -92,8 +109,11 @@ void ResultsFolder::claim() {
         fs::remove(folder_ / findings_file);
         fs::remove(folder_ / scans_file);
         if (fs::exists(folder_ / records_folder)) {
+            fs::remove(folder_ / index_file);
             for (const fs::path& record : list_files(folder_ / records_folder)) {
-                fs::remove(folder_ / record.filename().replace_extension(".png"));
+                for (const std::string& suffix : Exports::all_suffixes()) {
+                    fs::remove((folder_ / record.stem()) += suffix);
+                }
                 fs::remove(record);
             }
         }
@@ -101,23 +121,48 @@ void ResultsFolder::claim() {
     fs::create_directories(folder_ / records_folder);
 }
 
-void ResultsFolder::add(const ScanSource& source, const Case& scan, const ScanResult& result) {
+void ResultsFolder::add(const ScanSource& source, const MeasuredScan& measured) {
+    const Stopwatch clock;
+    const std::string& id = measured.result.id;
     claim();
-    draw_findings(scan, result.over_threshold(), picture_path(folder_, result.id));
-    const Record record{source.stamp(), result};
-    write_file(folder_ / records_folder / (file_name_for(result.id) + ".json"),
-               to_text({{"run", run_}, {"source", record.source}, {"result", result}}));
-    records_[result.id] = record;
+    // Earlier exports are written again with the new ones, so that an SR never outlives the SEG that it refers to.
+    Record record{source.stamp(), measured.result, exports_.suffixes_for(source)};
+    if (const auto earlier = records_.find(id); earlier != records_.end()) {
+        record.suffixes.merge(earlier->second.suffixes);
+    }
+    exports_.write(source, measured, record.suffixes, file_of(id, ""));
+    write_file(
+        folder_ / records_folder / (file_name_for(id) + ".json"),
+        to_text({{"run", run_}, {"source", record.source}, {"result", record.result}, {"suffixes", record.suffixes}}));
+    records_[id] = std::move(record);
+    log::debug("{}: writing {:.3f} s", id, clock.seconds());
 }
 
 std::string ResultsFolder::findings_table() const {
-    std::string text = std::format("{},lung\n", findings_header);
+    std::string text =
+        std::format("{},lung,slice,long_axis_mm,short_axis_mm,volume_mm3,mean_hu,type\n", findings_header);
     for (const auto& [id, record] : records_) {
-        for (std::size_t i = 0; i < record.result.findings.size(); ++i) {
-            text += std::format("{},{}\n", finding_row(id, record.result.findings[i]), record.result.sides.at(i));
+        for (const ReportedFinding& finding : record.result.findings) {
+            const bool measured = finding.probability >= record.result.threshold;
+            text += std::format("{},{},{},{}\n", finding_row(id, finding), finding.lung(), finding.slice,
+                                measured ? measurement_cells(finding.measurement) : ",,,,");
         }
     }
     return text;
+}
+
+std::vector<report::IndexEntry> ResultsFolder::index_entries(const std::vector<Outcome>& outcomes) const {
+    std::vector<report::IndexEntry> entries;
+    for (const auto& [id, record] : records_) {
+        const bool has_page = record.suffixes.contains(std::string(page_suffix));
+        entries.push_back({id, &record.result, has_page ? file_of(id, page_suffix).filename().string() : ""});
+    }
+    for (const Outcome& outcome : outcomes) {
+        if (outcome.status != Status::done && !records_.contains(outcome.id)) {
+            entries.push_back({outcome.id, nullptr, "", outcome.reason});
+        }
+    }
+    return entries;
 }
 
 std::string ResultsFolder::scans_table(const std::vector<Outcome>& outcomes) const {
@@ -140,6 +185,10 @@ void ResultsFolder::write_tables(const std::vector<Outcome>& outcomes) {
     if (!records_.empty()) {
         write_file(folder_ / findings_file, findings_table());
         write_file(folder_ / scans_file, scans_table(outcomes));
+        const std::vector<report::IndexEntry> entries = index_entries(outcomes);
+        if (!std::ranges::all_of(entries, &std::string::empty, &report::IndexEntry::page)) {
+            write_file(folder_ / index_file, report::index_page(entries));
+        }
     }
 }
 

@@ -9,6 +9,7 @@
 #include "nodulekit/data/case_file.h"
 #include "nodulekit/imaging/image_file.h"
 #include "nodulekit/lungs/prepare.h"
+#include "pipeline/exports.h"
 
 namespace nodulekit {
 namespace {
@@ -43,9 +44,11 @@ std::vector<fs::path> files_of(const fs::path& input, const fs::path& output) {
         return {input};
     }
     std::vector<fs::path> files = list_files(input, output);
-    // LUNA16's lung masks bear the names of its scans.
+    // Masks that would be taken for scans: our own label maps, and LUNA16's lungs.
     std::erase_if(files, [&](const fs::path& file) {
-        return file.parent_path().filename() == "seg-lungs-LUNA16" && !fs::equivalent(file.parent_path(), input);
+        const fs::path folder = file.parent_path();
+        return file.string().ends_with(label_map_suffix) ||
+               (folder.filename() == "seg-lungs-LUNA16" && !fs::equivalent(folder, input));
     });
     if (files.size() > max_input_files) {
         throw Error("{}: holds {} files, over the limit of {}", input.string(), files.size(), max_input_files);
@@ -160,6 +163,26 @@ Case load_source(const ScanSource& source, const std::function<void(const Scan&)
     Case prepared = with_context(source.path.string(), [&] { return prepare_case(std::move(scan)); });
     log::debug("{}: reading {:.3f} s, lungs {:.3f} s", source.id, reading_s, clock.seconds() - reading_s);
     return prepared;
+}
+
+void visit_scans(std::span<const fs::path> inputs, const std::function<bool(const std::string&)>& wanted,
+                 const std::function<void(const Case&)>& visit) {
+    const Sources sources = find_sources(inputs, {}, Xml::ignored);
+    if (sources.scans.empty()) {
+        throw Error("{}", sources.failures.front().reason);
+    }
+    std::ranges::for_each(sources.failures, [](const Outcome& failure) { log::warning("{}", failure.reason); });
+    for (const ScanSource& source : sources.scans) {
+        if (wanted(source.id)) {
+            Case scan;
+            if (const Outcome read = attempt(source, [&] { scan = load_source(source); });
+                read.status == Status::done) {
+                visit(scan);
+            } else {
+                log::warning("{}", read.reason);
+            }
+        }
+    }
 }
 
 Outcome attempt(const ScanSource& source, const std::function<void()>& work) {

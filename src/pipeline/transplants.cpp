@@ -54,11 +54,7 @@ void write_transplants(const TransplantOptions& options) {
     for (const char* table : {"annotations.csv", "annotations_excluded.csv", "seriesuids.csv"}) {
         refuse_overwrite(options.out / table, options.common.force);
     }
-    std::vector<NoduleCrop> crops = read_crops(options.crops);
-    std::erase_if(crops, [&](const NoduleCrop& crop) { return options.subset >= 0 && crop.subset != options.subset; });
-    if (crops.empty()) {
-        throw Error("{}: holds no crop of that subset", options.crops.string());
-    }
+    std::vector<NoduleCrop> crops = read_crops(options.crops, options.subset);
     std::string annotations = std::format("{}\n", annotations_header);
     std::string excluded = annotations;
     std::vector<std::string> ids;

@@ -13,17 +13,6 @@ constexpr int bearings = 24;
 
 Vector bearing(int index) { return rotated({1, 0, 0}, {0, 0, 1}, 2 * std::numbers::pi * index / bearings); }
 
-float lung_background(const CtVolume& hu) {
-    std::vector<std::int16_t> lung;
-    std::ranges::copy_if(hu.voxels(), std::back_inserter(lung), [](std::int16_t value) { return value < -600; });
-    if (lung.size() < 20) {
-        return -800;
-    }
-    const auto middle = lung.begin() + std::ssize(lung) / 2;
-    std::ranges::nth_element(lung, middle);
-    return *middle;
-}
-
 /// A wall is tissue that starts at the outline and goes on for several millimetres, over a wide arc; a vessel does not.
 std::optional<Vector> find_wall(const CtVolume& hu, const Mask& outline, const Nodule& nodule) {
     Vector sum;
@@ -96,11 +85,24 @@ Volume<T> with_end_slices(const Volume<T>& volume, T value) {
 
 }  // namespace
 
+float lung_background(const CtVolume& hu) {
+    std::vector<std::int16_t> lung;
+    std::ranges::copy_if(hu.voxels(), std::back_inserter(lung), [](std::int16_t value) { return value < -600; });
+    if (lung.size() < 20) {
+        return -800;
+    }
+    const auto middle = lung.begin() + std::ssize(lung) / 2;
+    std::ranges::nth_element(lung, middle);
+    return *middle;
+}
+
 Donor make_donor(std::string series, const Nodule& nodule, CtVolume hu, const Mask& outline) {
     Donor donor{std::move(series), nodule, {}, {}, lung_background(hu), find_wall(hu, outline, nodule), std::nullopt};
     donor.share = with_end_slices(soften(hu, outline, donor.to_wall_mm.has_value()), 0.0F);
     donor.hu = with_end_slices(hu, static_cast<std::int16_t>(donor.background_hu));
     donor.to_plain_lung_mm = find_plain_lung(donor);
+    donor.outline = Volume<float>(donor.hu.grid(), 0);
+    std::ranges::copy(outline.voxels(), donor.outline.row(0, 1));
     return donor;
 }
 

@@ -193,6 +193,12 @@ Grid Sampler::augmented_grid(const Index& size, const WorldPoint& centre, const 
     return Grid::centred(size, centre, steps);
 }
 
+Volume<float> Sampler::render(const Donor& donor, const Grid& grid, Random& random) const {
+    Volume<float> hu = resample(donor.hu, grid, donor.background_hu);
+    vary_appearance(hu, donor.hu.grid().spacing_mm().z, settings_, random);
+    return hu;
+}
+
 Volume<float> Sampler::render(const Scene& scene, const Grid& grid, Random& random) const {
     Volume<float> hu = resample(scene.scan->hu, grid, float{air_hu});
     thicken_slices(hu, scene.scan->hu.grid().spacing_mm().z, scene.slice_mm);

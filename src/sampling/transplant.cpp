@@ -53,6 +53,14 @@ double buried_share(const Case& host, const WorldPoint& centre, double radius_mm
 
 }  // namespace
 
+Grid Graft::in_donor(const Grid& grid, const Vector& shift_mm) const {
+    const Grid frame({1, 1, 1}, centre, axes);
+    return {grid.size(),
+            donor->nodule.centre + shift_mm + frame.to_voxel_offset(grid.origin() - centre),
+            {frame.to_voxel_offset(grid.step_mm(0)), frame.to_voxel_offset(grid.step_mm(1)),
+             frame.to_voxel_offset(grid.step_mm(2))}};
+}
+
 std::optional<Graft> place_graft(const Case& host, const Labels& labels, const Donor& donor, const WorldPoint& start,
                                  double scale, Random& random) {
     if (!is_lung(host.lungs.at(start, outside_lungs)) || is_dense(host, start)) {
@@ -97,17 +105,10 @@ void blend_graft(const Graft& graft, double slice_mm, Volume<float>& hu) {
     if (box.empty()) {
         return;
     }
-    // The same voxels, as they lie in the donor's own scan.
-    const Grid frame({1, 1, 1}, graft.centre, graft.axes);
     const Grid target = hu.grid().region(box);
-    const auto in_donor = [&](const Vector& shift) {
-        return Grid(box.size(), donor.nodule.centre + shift + frame.to_voxel_offset(target.origin() - graft.centre),
-                    {frame.to_voxel_offset(target.step_mm(0)), frame.to_voxel_offset(target.step_mm(1)),
-                     frame.to_voxel_offset(target.step_mm(2))});
-    };
-    const Volume<float> share = resample(donor.share, in_donor({}), 0.0F);
+    const Volume<float> share = resample(donor.share, graft.in_donor(target), 0.0F);
     const Vector shift = graft.decoy ? donor.to_plain_lung_mm.value_or(Vector{}) : Vector{};
-    Volume<float> excess(target, resample(donor.hu, in_donor(shift), donor.background_hu).storage());
+    Volume<float> excess(target, resample(donor.hu, graft.in_donor(target, shift), donor.background_hu).storage());
     std::ranges::transform(excess.voxels(), share.voxels(), excess.voxels().begin(), [&](float value, float part) {
         return (value - donor.background_hu) * part * graft.contrast;
     });

@@ -6,7 +6,7 @@
 #include "nodulekit/geometry/resample.h"
 #include "nodulekit/pipeline/phantoms.h"
 #include "nodulekit/pipeline/train.h"
-#include "support/support.h"
+#include "support/devices.h"
 
 namespace nodulekit::test {
 namespace {
@@ -21,16 +21,7 @@ std::vector<std::string> method_names() {
 
 class Contract : public testing::TestWithParam<std::tuple<std::string, std::string>> {
 protected:
-    void SetUp() override {
-        const std::string& device = std::get<1>(GetParam());
-        const char* required = std::getenv("NODULEKIT_REQUIRE_DEVICE");
-        Model bundled = Model::open(bundled_model());
-        const std::string failure =
-            error_of([&] { std::ignore = make_method(bundled.info.config)->load(bundled.weights, {device}); });
-        if (failure.starts_with("--device") && (required == nullptr || required != device)) {
-            GTEST_SKIP() << failure;
-        }
-    }
+    void SetUp() override { skip_without(std::get<1>(GetParam())); }
 
     static TrainOptions training(const Scratch& folder, std::uint64_t phantoms) {
         const auto& [method, device] = GetParam();

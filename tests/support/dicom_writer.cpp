@@ -55,6 +55,8 @@ void put_common(DcmItem& data, const Grid& grid, const SliceFile& slice, int z) 
                {"PatientName", patient_name},
                {"PatientID", patient_id},
                {"StudyInstanceUID", "1.2.3"},
+               {"StudyDate", study_date},
+               {"FrameOfReferenceUID", "1.2.3.9"},
                {"SeriesInstanceUID", slice.series},
                {"InstanceNumber", std::to_string(z)},
                {"SamplesPerPixel", "1"},

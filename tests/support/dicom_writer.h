@@ -25,6 +25,7 @@ struct SliceFile {
 };
 
 constexpr const char* patient_name = "Phantom^Secret";
+constexpr const char* study_date = "19991231";
 constexpr const char* patient_id = "SECRET-ID-42";
 
 /// Slice z is named "z.dcm" and has the UID "series.z" unless `vary` says otherwise.

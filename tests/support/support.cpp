@@ -67,15 +67,21 @@ double best_hit(const std::vector<Finding>& findings, const Nodule& nodule) {
     return best;
 }
 
-Finished nodulekit(const std::vector<std::string>& arguments, const std::string& prefix) {
+Finished shell(const std::string& line) {
     const Scratch streams;
+    const std::string redirected =
+        std::format("{} >'{}' 2>'{}'", line, (streams / "out").string(), (streams / "err").string());
+    const int status =
+        std::system(redirected.c_str());  // NOLINT(bugprone-command-processor): a user's shell is the point.
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents(streams / "out"), contents(streams / "err")};
+}
+
+Finished nodulekit(const std::vector<std::string>& arguments, const std::string& prefix) {
     std::string line = prefix + " '" NODULEKIT_PROGRAM "'";
     for (const std::string& argument : arguments) {
         line += " '" + argument + "'";
     }
-    line += std::format(" >'{}' 2>'{}'", (streams / "out").string(), (streams / "err").string());
-    const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): a user's shell is the point.
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents(streams / "out"), contents(streams / "err")};
+    return shell(line);
 }
 
 }  // namespace nodulekit::test

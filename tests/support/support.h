@@ -62,6 +62,8 @@ struct Finished {
     std::string err;
 };
 
+Finished shell(const std::string& line);
+
 /// Runs the program. `prefix` goes before it on the shell's line, as in "timeout 1".
 Finished nodulekit(const std::vector<std::string>& arguments, const std::string& prefix = "");
 

@@ -23,6 +23,9 @@ std::string counted(std::size_t count, std::string_view noun);
 /// Control characters become spaces, so that a file name cannot break a line or drive the terminal.
 std::string printable(std::string_view text);
 
+/// Printable, and safe as the text or a quoted attribute of HTML or SVG.
+std::string markup_text(std::string_view text);
+
 /// The candidate that is the fewest edits away from `word`.
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates);
 

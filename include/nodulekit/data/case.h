@@ -50,6 +50,15 @@ struct Scan {
     /// See `patient_group_of`.
     std::uint32_t patient_group = 0;
     std::vector<std::string> cautions = {};
+    /// DICOM's InstanceNumber for each slice of `hu`. Empty where slices simply count from 1.
+    std::vector<int> slice_numbers = {};
+};
+
+/// How a scan lay in its files, which is how a viewer will show it.
+struct Storage {
+    Grid grid;
+    /// As in `Scan`.
+    std::vector<int> slice_numbers;
 };
 
 /// A scan that is ready for any method: aligned to the patient at its own resolution, with its lungs found.
@@ -66,6 +75,14 @@ struct Case {
     /// Reasons to trust findings in this scan less.
     std::vector<std::string> cautions = {};
 
+    /// Absent for a case that was never anything but `hu`.
+    std::optional<Storage> storage = std::nullopt;
+
+    [[nodiscard]] const Grid& stored_grid() const { return storage ? storage->grid : hu.grid(); }
+    /// The number by which a viewer calls the nearest slice.
+    [[nodiscard]] int slice_number_at(const WorldPoint& point) const;
+    /// The part of the lung labels' grid that holds the search region.
+    [[nodiscard]] Grid search_bounds() const;
     [[nodiscard]] bool in_search_region(const WorldPoint& point) const {
         return lungs.at(point, outside_lungs) != outside_lungs;
     }

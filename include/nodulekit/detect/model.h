@@ -39,7 +39,7 @@ struct Model {
 constexpr const char* model_info_file = "model.json";
 constexpr const char* model_weights_file = "model.safetensors";
 
-/// The folder of the model that ships with the program.
-fs::path bundled_model();
+/// The folder of a model that ships with the program: "scout" or "outliner".
+fs::path bundled_model(const std::string& name = "scout");
 
 }  // namespace nodulekit

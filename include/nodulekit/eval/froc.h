@@ -28,7 +28,15 @@ struct NoduleOutcome {
     std::optional<double> probability;
 };
 
+struct FalsePositive : Finding {
+    /// Its scan's place in `Matching::series`.
+    std::size_t scan = 0;
+};
+
 struct Matching {
+    /// Sorted.
+    std::vector<std::string> series;
+    std::vector<FalsePositive> false_marks;
     /// Highest probability first.
     std::vector<ScoredMark> marks;
     std::vector<NoduleOutcome> nodules;

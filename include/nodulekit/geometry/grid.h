@@ -39,6 +39,8 @@ public:
     [[nodiscard]] WorldPoint centre() const {
         return to_world(VoxelPoint{(size_.x - 1) / 2.0, (size_.y - 1) / 2.0, (size_.z - 1) / 2.0});
     }
+    /// Of a ball around the centre that holds every voxel, for axes at right angles.
+    [[nodiscard]] double radius_mm() const { return length(to_world(VoxelPoint{-0.5, -0.5, -0.5}) - centre()); }
     [[nodiscard]] Box box() const { return {{}, size_}; }
     [[nodiscard]] std::size_t voxel_count() const { return offset({0, 0, size_.z}); }
 

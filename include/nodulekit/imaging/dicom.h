@@ -23,6 +23,8 @@ struct DicomSlice {
     int rows = 0;
     double slope = 1;
     double intercept = 0;
+    /// Its InstanceNumber, or in an enhanced file its frame's number.
+    std::optional<int> number = std::nullopt;
 };
 
 struct DicomSeries {

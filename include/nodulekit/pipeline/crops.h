@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nodulekit/base/files.h"
-#include "nodulekit/data/case.h"
+#include "nodulekit/data/measurement.h"
 
 namespace nodulekit {
 
@@ -14,11 +14,12 @@ struct NoduleCrop {
     Nodule nodule;
     CtVolume hu;
     Mask outline;
+    std::optional<Texture> texture = std::nullopt;
 };
 
-/// A folder with `index.csv` (columns `file`, `seriesuid`, and optionally `patient_id`, `luna_subset` and
-/// `diameter_mm`), and each file under `image/` and `mask/`. Or the single file that `pack_crops` makes of one.
-std::vector<NoduleCrop> read_crops(const fs::path& path);
+/// A folder with `index.csv` and each file under `image/` and `mask/`, or the single file that `pack_crops` makes of
+/// one. A `subset` other than -1 keeps the crops of that LUNA16 subset. Refuses to return none.
+std::vector<NoduleCrop> read_crops(const fs::path& path, int subset = -1);
 
 /// For builds that cannot read image files.
 void pack_crops(const std::vector<NoduleCrop>& crops, const fs::path& path);

@@ -6,9 +6,13 @@
 #include <vector>
 
 #include "nodulekit/base/files.h"
+#include "nodulekit/data/result.h"
 #include "nodulekit/pipeline/common.h"
 
 namespace nodulekit {
+
+std::vector<std::string> export_names();
+std::vector<std::string> default_exports();
 
 struct DetectOptions {
     std::vector<fs::path> inputs;
@@ -19,25 +23,17 @@ struct DetectOptions {
     std::vector<std::string> settings = {};
     /// Replaces the model's operating threshold.
     std::optional<double> threshold = std::nullopt;
+    /// Empty for the bundled outliner.
+    fs::path outliner = {};
+    /// Some of `export_names`.
+    std::vector<std::string> exports = default_exports();
     CommonOptions common = {};
 };
 
-struct ScanResult {
-    std::string id;
-    /// The most probable first, low scores included.
-    std::vector<Finding> findings;
-    /// For each finding, "left" or "right".
-    std::vector<std::string> sides;
-    double threshold = 0;
-    std::vector<std::string> cautions;
-    /// See `ModelInfo::role_of`.
-    std::string model_role;
-
-    [[nodiscard]] std::span<const Finding> over_threshold() const;
-};
-
-/// Searches each scan and writes `findings.csv`, `scans.csv` and a picture for each. Scans that the folder already
-/// holds are not searched again. `report` sees each result as soon as it is known.
-std::vector<Outcome> detect(const DetectOptions& options, const std::function<void(const ScanResult&)>& report = {});
+/// Searches each scan, measures its findings, and writes `findings.csv`, `scans.csv` and each scan's picture and
+/// exports. Scans that the folder already holds are not searched again. `report` sees each result as soon as it is
+/// known.
+std::vector<Outcome> detect(
+    const DetectOptions& options, const std::function<void(const ScanResult&)>& report = [](const ScanResult&) {});
 
 }  // namespace nodulekit

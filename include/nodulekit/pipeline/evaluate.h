@@ -14,6 +14,8 @@ struct EvaluateOptions {
     fs::path series;
     /// Empty writes no file.
     fs::path out = {};
+    /// Scans or trees of them. With these, `out` also gets `mistakes.html`.
+    std::vector<fs::path> scans = {};
     std::size_t bootstrap_samples = 1000;
     CommonOptions common = {};
 };

@@ -40,6 +40,11 @@ Sources find_sources(std::span<const fs::path> inputs, const fs::path& output, X
 /// Reads and prepares a scan, or opens a prepared one. `inspect` sees a scan as it was stored, before it is aligned.
 Case load_source(const ScanSource& source, const std::function<void(const Scan&)>& inspect = {});
 
+/// Loads the scans under `inputs` whose ids are `wanted`, one at a time. One that cannot be read is logged and passed
+/// over; inputs that hold no scan at all are refused.
+void visit_scans(std::span<const fs::path> inputs, const std::function<bool(const std::string&)>& wanted,
+                 const std::function<void(const Case&)>& visit);
+
 /// Runs `work`, and turns a failure into an outcome.
 Outcome attempt(const ScanSource& source, const std::function<void()>& work);
 

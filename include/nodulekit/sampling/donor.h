@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "nodulekit/data/case.h"
+#include "nodulekit/data/measurement.h"
 
 namespace nodulekit {
 
@@ -20,7 +20,13 @@ struct Donor {
     std::optional<Vector> to_wall_mm;
     /// The shift from the nodule to a piece of plain lung of its size, if the crop holds one.
     std::optional<Vector> to_plain_lung_mm;
+    /// How much of each voxel is nodule. On the grid of `hu`.
+    Volume<float> outline = {};
+    std::optional<Texture> texture = std::nullopt;
 };
+
+/// The typical HU of the lung in a crop.
+float lung_background(const CtVolume& hu);
 
 /// From an aligned crop and the nodule's outline on the same grid.
 Donor make_donor(std::string series, const Nodule& nodule, CtVolume hu, const Mask& outline);

@@ -72,6 +72,10 @@ public:
     /// The scene in HU, as some other scanner might have shown it.
     [[nodiscard]] Volume<float> render(const Scene& scene, const Grid& grid, Random& random) const;
 
+    /// A donor's crop by itself, in plain lung.
+    [[nodiscard]] Volume<float> render(const Donor& donor, const Grid& grid, Random& random) const;
+
+    [[nodiscard]] const std::vector<Donor>& donors() const { return donors_; }
     [[nodiscard]] const CaseList& cases() const { return cases_; }
     [[nodiscard]] const std::vector<HardNegative>& hard_negatives() const { return hard_negatives_; }
     /// The hardest first. Not while another thread draws.

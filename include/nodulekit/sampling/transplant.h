@@ -18,6 +18,8 @@ struct Graft {
     /// A decoy carries plain lung under the nodule's outline. It has the seam of a transplant and is no nodule.
     bool decoy = false;
 
+    /// A grid of the host, as it lies in the donor's own scan.
+    [[nodiscard]] Grid in_donor(const Grid& grid, const Vector& shift_mm = {}) const;
     [[nodiscard]] Nodule nodule() const {
         return {centre, donor->nodule.diameter_mm * std::cbrt(std::abs(dot(axes[0], cross(axes[1], axes[2]))))};
     }

@@ -1,8 +1,8 @@
 // What the cluster preset builds instead of the imaging module: it works on prepared cases alone.
 
 #include "nodulekit/base/error.h"
-#include "nodulekit/base/log.h"
 #include "nodulekit/imaging/dicom.h"
+#include "nodulekit/imaging/dicom_results.h"
 #include "nodulekit/imaging/image_file.h"
 #include "nodulekit/imaging/lidc_xml.h"
 #include "nodulekit/imaging/picture.h"
@@ -36,8 +36,18 @@ CtVolume read_image_file(const fs::path& path) { refuse(path); }
 
 void write_image_file(const CtVolume& /*volume*/, const fs::path& path) { refuse(path); }
 
-void draw_findings(const Case& /*scan*/, std::span<const Finding> /*findings*/, const fs::path& path) {
-    log::debug("{}: this build draws no pictures", path.string());
+std::string jpeg_uri(const Volume<float>& /*hu*/, const GreyScale& /*scale*/) {
+    throw Error("this build draws no pictures");
+}
+void draw_findings(const Case& /*scan*/, std::span<const ReportedFinding> /*findings*/, const fs::path& path) {
+    refuse(path);
+}
+void write_dicom_segmentation(const DicomSeries& /*source*/, const MeasuredScan& /*measured*/, const fs::path& path) {
+    refuse(path);
+}
+void write_dicom_report(const DicomSeries& /*source*/, const ScanResult& /*result*/, const fs::path& /*segmentation*/,
+                        const fs::path& path) {
+    refuse(path);
 }
 
 void draw_lungs(const Case& /*scan*/, const fs::path& path) { refuse(path); }

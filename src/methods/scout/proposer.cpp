@@ -36,13 +36,8 @@ ProposerImpl::ProposerImpl(const ProposerSettings& settings)
 }
 
 at::Tensor ProposerImpl::forward(const at::Tensor& volumes) {
-    const at::Tensor detail = middle_(fine_(volumes)).permute({0, 2, 3, 4, 1});
-    const at::Tensor context = lift_(coarse_(detail.permute({0, 4, 1, 2, 3}))).permute({0, 2, 3, 4, 1});
-    // Broadcasting adds each coarse cell to its eight fine ones without writing an upsampled copy.
-    const at::IntArrayRef n = context.sizes();
-    const at::Tensor sum = detail.reshape({n[0], n[1], 2, n[2], 2, n[3], 2, n[4]}) +
-                           context.reshape({n[0], n[1], 1, n[2], 1, n[3], 1, n[4]});
-    return head_(nn::by_cell(merge_(sum.reshape(detail.sizes()).permute({0, 4, 1, 2, 3}))));
+    const at::Tensor detail = middle_(fine_(volumes));
+    return head_(nn::by_cell(merge_(nn::add_upsampled(detail, lift_(coarse_(detail))))));
 }
 
 Examples ProposerImpl::make_examples(const Sampler& sampler, const nn::BatchKey& key, at::ScalarType precision) const {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "pipeline/models.h"
+#include "support/support.h"
+
+namespace nodulekit::test {
+
+/// For a fixture's SetUp. NODULEKIT_REQUIRE_DEVICE names a device whose absence is a failure instead.
+inline void skip_without(const std::string& device) {
+    const char* required = std::getenv("NODULEKIT_REQUIRE_DEVICE");
+    const std::string failure = error_of([&] { std::ignore = ModelFolder({}, "scout").load_detector({}, {device}); });
+    if (failure.find("--device") != std::string::npos && (required == nullptr || required != device)) {
+        GTEST_SKIP() << failure;
+    }
+}
+
+}  // namespace nodulekit::test
