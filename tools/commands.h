@@ -15,6 +15,7 @@ using Action = std::function<bool(const CommonOptions&)>;
 Action detect_command(CLI::App& command);
 Action preprocess_command(CLI::App& command);
 Action train_command(CLI::App& command, const std::string& command_line);
+Action crossval_command(CLI::App& command, const std::string& command_line);
 Action evaluate_command(CLI::App& command);
 Action evaluate_outlines_command(CLI::App& command);
 Action phantom_command(CLI::App& command);

@@ -88,6 +88,8 @@ int run(std::span<char*> arguments) {
     add("detect", "Find and measure nodules in scans", detect_command);
     add("preprocess", "Turn scans and their labels into prepared cases", preprocess_command);
     add("train", "Train a model", [&](CLI::App& command) { return train_command(command, command_line(arguments)); });
+    add("crossval", "Train, detect and score every fold, and tabulate",
+        [&](CLI::App& command) { return crossval_command(command, command_line(arguments)); });
     add("evaluate", "Score findings by the LUNA16 rules", evaluate_command);
     add("evaluate-outlines", "Score the outliner against readers' masks", evaluate_outlines_command);
     add("phantom", "Generate synthetic chest CTs with known nodules", phantom_command);

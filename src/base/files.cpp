@@ -161,14 +161,14 @@ std::string file_name_for(std::string_view id) {
     return name;
 }
 
-FolderLock::FolderLock(const fs::path& folder) {
+FolderLock::FolderLock(const fs::path& folder, Wait wait) {
     std::error_code failure;
     if (fs::create_directories(folder, failure); failure) {
         throw Error("{}: cannot be made a folder: {}", folder.string(), failure.message());
     }
     descriptor_ = open_file(folder, O_RDONLY | O_DIRECTORY);
     // Other errors mean a file system without locks, which is no reason to refuse the work.
-    if (flock(*descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (flock(*descriptor_, wait == Wait::yes ? LOCK_EX : LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         throw Error("{}: another nodulekit process is writing to this folder", folder.string());
     }
 }

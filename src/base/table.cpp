@@ -199,6 +199,23 @@ std::string_view without_guard(std::string_view cell) {
     return cell.starts_with('\'') && needs_guard(cell.substr(1)) ? cell.substr(1) : cell;
 }
 
+/// Without a header, a title or a footer would count as an item. It gives itself away by being unlike all the others.
+void refuse_odd_ends(const std::vector<std::string>& items, const std::string& column) {
+    const auto shape = [](const std::string& item) {
+        return std::pair(item.find_first_of(" `") != absent, item.find_first_of("0123456789") != absent);
+    };
+    if (items.size() < 4 || !std::all_of(items.begin() + 2, items.end() - 1,
+                                         [&](const std::string& item) { return shape(item) == shape(items[1]); })) {
+        return;
+    }
+    for (const std::string& end : {items.front(), items.back()}) {
+        if (shape(end) != shape(items[1])) {
+            throw Error("'{}' is unlike the other lines; remove it or, if it is an id, put a line '{}' on top",
+                        end.substr(0, 80), column);
+        }
+    }
+}
+
 }  // namespace
 
 std::string_view TableRow::text(std::size_t column) const {
@@ -252,10 +269,11 @@ std::vector<std::string> read_list(const fs::path& path, const std::string& colu
             if (filled_width(rows.cells()) > 1) {
                 throw Error("line {}: several cells, and no header says which is '{}'", rows.line(), column);
             }
-            if (!rows.cells()[0].starts_with("# ")) {
+            if (!rows.cells()[0].starts_with("# ") && !rows.cells()[0].starts_with("sep=")) {
                 items.emplace_back(without_guard(rows.cells()[0]));
             }
         }
+        refuse_odd_ends(items, column);
     });
     return items;
 }

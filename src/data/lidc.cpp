@@ -46,7 +46,9 @@ struct Group {
     [[nodiscard]] bool overlaps(const Group& other) const {
         return std::ranges::any_of(views, [&](const Nodule& a) {
             return std::ranges::any_of(other.views, [&](const Nodule& b) {
-                return length(a.centre - b.centre) < a.radius_mm() + b.radius_mm();
+                // Two large nodules can touch, so one centre must also lie in or at the other nodule.
+                const double reach_mm = std::max(a.radius_mm(), b.radius_mm()) + 2;
+                return length(a.centre - b.centre) < std::min(reach_mm, a.radius_mm() + b.radius_mm());
             });
         });
     }

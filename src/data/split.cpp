@@ -3,7 +3,7 @@
 #include <set>
 
 #include "nodulekit/base/error.h"
-#include "nodulekit/base/log.h"
+#include "nodulekit/base/text.h"
 #include "nodulekit/data/tables.h"
 
 namespace nodulekit {
@@ -34,32 +34,6 @@ CaseList take(CaseList& from, const Patients& patients) {
     return result;
 }
 
-Patients patients_of_fold(const CaseList& cases, int folds, int fold) {
-    Patients chosen;
-    if (folds == 0) {
-        for (const Case* scan : cases) {
-            if (!scan->subset) {
-                throw UsageError("{} came from no LUNA16 subset folder; set data.folds to make folds by patient",
-                                 scan->id);
-            }
-            if (*scan->subset == fold) {
-                chosen.insert(scan->patient_group);
-            }
-        }
-    } else {
-        int turn = 0;
-        for (const std::uint32_t patient : patients_in_dealing_order(cases)) {
-            if (turn++ % folds == fold) {
-                chosen.insert(patient);
-            }
-        }
-    }
-    if (chosen.empty()) {
-        throw UsageError("fold {} holds no scan; folds are numbered from 0", fold);
-    }
-    return chosen;
-}
-
 Patients listed_patients(const std::vector<Case>& cases, const fs::path& list) {
     Patients chosen;
     for (const std::string& id : read_series_list(list)) {
@@ -70,6 +44,74 @@ Patients listed_patients(const std::vector<Case>& cases, const fs::path& list) {
         chosen.insert(found->patient_group);
     }
     return chosen;
+}
+
+using Folds = std::map<int, Patients>;
+
+Folds listed_folds(const std::vector<Case>& cases, const fs::path& folder) {
+    const std::vector<fs::path> lists = list_files(folder);
+    if (lists.size() < 2) {
+        throw Error("{}: must hold a series list for each of at least two folds", folder.string());
+    }
+    Folds folds;
+    std::map<std::uint32_t, fs::path> list_of;
+    for (const fs::path& list : lists) {
+        const Patients patients = listed_patients(cases, list);
+        for (const std::uint32_t patient : patients) {
+            if (const auto [other, is_new] = list_of.try_emplace(patient, list); !is_new) {
+                throw Error("{}: shares a patient with {}", list.string(), other->second.string());
+            }
+        }
+        folds.emplace(static_cast<int>(folds.size()), patients);
+    }
+    return folds;
+}
+
+/// A patient with scans in two subsets goes to the first, with all of them.
+Folds subset_folds(const std::vector<Case>& cases) {
+    std::map<std::uint32_t, int> subset_of;
+    for (const Case& scan : cases) {
+        if (!scan.subset) {
+            throw UsageError("{} came from no LUNA16 subset folder; give a number of folds instead", scan.id);
+        }
+        int& subset = subset_of.try_emplace(scan.patient_group, *scan.subset).first->second;
+        subset = std::min(subset, *scan.subset);
+    }
+    Folds folds;
+    for (const auto& [patient, subset] : subset_of) {
+        folds[subset].insert(patient);
+    }
+    return folds;
+}
+
+CaseList sorted_cases(const std::vector<Case>& cases) {
+    CaseList list;
+    std::ranges::transform(cases, std::back_inserter(list), [](const Case& scan) { return &scan; });
+    std::ranges::sort(list, {}, &Case::id);
+    return list;
+}
+
+bool by_subset(const std::vector<Case>& cases, const SplitSettings& settings) {
+    return settings.folds == 0 ||
+           (settings.folds < 0 && std::ranges::all_of(cases, [](const Case& scan) { return scan.subset.has_value(); }));
+}
+
+Folds folds_of(const std::vector<Case>& cases, const SplitSettings& settings) {
+    if (!settings.fold_lists.empty()) {
+        return listed_folds(cases, settings.fold_lists);
+    }
+    if (by_subset(cases, settings)) {
+        return subset_folds(cases);
+    }
+    const int count = settings.folds < 0 ? 5 : settings.folds;
+    const std::vector<std::uint32_t> patients = patients_in_dealing_order(sorted_cases(cases));
+    if (std::ssize(patients) < count) {
+        throw UsageError("{} cannot fill {} folds", counted(patients.size(), "patient"), count);
+    }
+    Folds folds;
+    int turn = 0;
+    std::ranges::for_each(patients, [&](std::uint32_t patient) { folds[turn++ % count].insert(patient); });
+    return folds;
 }
 
 Patients share_of_patients(const CaseList& cases, double share) {
@@ -88,19 +130,17 @@ Patients share_of_patients(const CaseList& cases, double share) {
 SplitSettings::SplitSettings(Config& config)
     : validation_list(config.text("data.validation", "")),
       validation_share(config.number("data.validation_share", 0.15, {0, 0.9})),
-      folds(config.integer("data.folds", -1, {-1, 1000})) {}
+      folds(config.integer("data.folds", -1, {-1, 1000})),
+      fold_lists(config.text("data.fold_lists", "")) {}
 
 Split split_cases(const std::vector<Case>& cases, const SplitSettings& settings, std::optional<int> fold) {
-    Split split;
-    for (const Case& scan : cases) {
-        split.training.push_back(&scan);
-    }
-    std::ranges::sort(split.training, {}, &Case::id);
+    Split split{sorted_cases(cases), {}, {}};
     if (fold) {
-        const bool from_luna16 = std::ranges::all_of(cases, [](const Case& scan) { return scan.subset.has_value(); });
-        const int usual_folds = from_luna16 ? 0 : 5;
-        const int folds = settings.folds < 0 ? usual_folds : settings.folds;
-        split.test = take(split.training, patients_of_fold(split.training, folds, *fold));
+        const Folds folds = folds_of(cases, settings);
+        if (!folds.contains(*fold)) {
+            throw UsageError("fold {} holds no scan; folds are numbered from 0", *fold);
+        }
+        split.test = take(split.training, folds.at(*fold));
     }
     split.validation = take(split.training, settings.validation_list.empty()
                                                 ? share_of_patients(split.training, settings.validation_share)
@@ -109,6 +149,19 @@ Split split_cases(const std::vector<Case>& cases, const SplitSettings& settings,
         throw Error("no scan is left to train on once the validation and test scans are set aside");
     }
     return split;
+}
+
+std::vector<int> fold_numbers(const std::vector<Case>& cases, const SplitSettings& settings) {
+    std::vector<int> numbers;
+    std::ranges::transform(folds_of(cases, settings), std::back_inserter(numbers), &Folds::value_type::first);
+    return numbers;
+}
+
+std::string describe_folds(const std::vector<Case>& cases, const SplitSettings& settings) {
+    if (!settings.fold_lists.empty()) {
+        return "from lists";
+    }
+    return by_subset(cases, settings) ? "LUNA16 subsets" : "by patient";
 }
 
 std::vector<std::string> ids_of(const CaseList& cases) {

@@ -92,11 +92,21 @@ FrocIntervals bootstrap_froc(const Matching& matching, std::span<const double> r
         }
         cpms[sample] /= cpm_rates.size();
     });
-    FrocIntervals intervals{{}, middle_95_percent(std::move(cpms))};
+    FrocIntervals intervals{{}, middle_95_percent(cpms), cpms};
     for (std::vector<double>& values : by_rate) {
         intervals.sensitivities.push_back(middle_95_percent(std::move(values)));
     }
     return intervals;
+}
+
+PairedTest compare_cpms(const FrocIntervals& first, const FrocIntervals& second) {
+    std::vector<double> differences;
+    std::ranges::transform(first.cpm_samples, second.cpm_samples, std::back_inserter(differences), std::minus{});
+    const auto against = std::min(std::ranges::count_if(differences, [](double d) { return d <= 0; }),
+                                  std::ranges::count_if(differences, [](double d) { return d >= 0; }));
+    // One is added to each count, since no finite number of samples can show a p of 0.
+    return {middle_95_percent(differences),
+            std::min(1.0, 2 * static_cast<double>(against + 1) / static_cast<double>(differences.size() + 1))};
 }
 
 }  // namespace nodulekit

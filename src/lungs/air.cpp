@@ -10,6 +10,9 @@ constexpr int air_below_hu = -400;
 /// Lung holds tissue, so it is denser than the air of a room, a sinus or the bowel.
 constexpr int lightest_lung_hu = -975;
 constexpr int lightest_fragment_hu = -920;
+constexpr int parting_hu = -800;
+constexpr int densest_gas_hu = -950;
+constexpr double gas_rim_mm = 5;
 constexpr double smallest_fragment_ml = 8;
 /// A hollow of the skin is open along half its rim; a lung that the field of view cuts, along much less.
 constexpr double most_open_lung = 0.25;
@@ -69,6 +72,24 @@ double openness(const CtVolume& hu, const Mask& enclosed, const Component& pocke
     return open / std::max(rim, 1.0);
 }
 
+/// The diaphragm can be too thin to show, which joins the stomach's gas to the lung. At a stricter threshold they part.
+void remove_gas_below(const CtVolume& hu, const Box& lungs, Mask& air) {
+    Mask light(air.grid());
+    std::ranges::transform(air.voxels(), hu.voxels(), light.voxels().begin(),
+                           [](std::uint8_t is_air, std::int16_t value) { return is_air != 0 && value < parting_hu; });
+    for (const Component& pocket : connected_components(light, Connect::in_3d)) {
+        if (static_cast<double>(pocket.voxel_count) * hu.grid().voxel_volume_mm3() < 1000 * smallest_fragment_ml) {
+            break;
+        }
+        if (pocket.box.end.z < lungs.begin.z + lungs.size().z / 2 && typical_hu(hu, pocket) < densest_gas_hu) {
+            Mask gas(air.grid(), 0);
+            paint(gas, pocket, 1);
+            std::ranges::transform(air.voxels(), dilate(gas, gas_rim_mm).voxels(), air.voxels().begin(),
+                                   std::greater{});
+        }
+    }
+}
+
 }  // namespace
 
 Mask find_body(const CtVolume& hu) {
@@ -119,6 +140,9 @@ Mask find_lung_air(const CtVolume& hu, const Mask& body) {
         if (level && (whole_lung || (density >= lightest_fragment_hu && open <= most_open_fragment))) {
             paint(air, pocket, 1);
         }
+    }
+    if (largest != nullptr) {
+        remove_gas_below(hu, largest->box, air);
     }
     return air;
 }

@@ -40,6 +40,11 @@ void check_hounsfield_units(const CtVolume& scan) {
         const auto count = std::ranges::count_if(sample, [=](int value) { return value > low && value < high; });
         return static_cast<double>(count) / static_cast<double>(std::max<std::size_t>(sample.size(), 1));
     };
+    // Bone is a few percent of a scan, and is spread widely; a peak there is soft tissue without its intercept.
+    if (share_between(850, 1150) > std::max(0.1, share_between(-200, 300) / 4)) {
+        throw UnsuitableScan(
+            "has soft tissue near 1000 and air near 0, so it is not in Hounsfield units; subtract 1024");
+    }
     if (share_between(air_hu, -500) < 0.005) {
         throw UnsuitableScan(
             "holds no air near -1000, so it is not a chest CT in Hounsfield units (MR, or rescaled values?)");

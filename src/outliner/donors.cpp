@@ -35,7 +35,8 @@ void add_end_traces(Donor& donor, Random& random) {
 }
 
 Donor make_ball(Random& random) {
-    const double diameter_mm = random.log_uniform(4, 32);
+    const double diameter_mm =
+        4.5 * std::pow(7, std::pow(random.uniform(), 1.5));  // 4.5 to 31.5; small ones are harder.
     const double pixel_mm = random.uniform(0.5, 1);
     const double slice_mm = random.pick(std::array{0.625, 1.0, 1.25, 1.5, 2.0, 2.5});
     const auto count = [&](double step_mm) { return static_cast<int>((1.2 * diameter_mm + 8) / step_mm) + 1; };

@@ -48,7 +48,7 @@ Settings::Settings(Config& config)
     : width(config.integer("outliner.width", 24, {8, 256})),
       batch(config.integer("outliner.batch", 12, {2, 4096})),
       alone_share(config.number("outliner.alone_share", 0.6, {0, 1})),
-      balls_per_donor(config.number("outliner.balls_per_donor", 0.15, {0, 100})) {}
+      balls_per_donor(config.number("outliner.balls_per_donor", 0.6, {0, 100})) {}
 
 Network::Network(const Settings& settings)
     : settings_(settings),
@@ -97,7 +97,10 @@ nn::NamedTensors Network::loss(const nn::NamedTensors& batch) {
     const at::Tensor inside = logits.inside.flatten(1).sigmoid();
     // With squares, Dice is best at the true share of a partly filled voxel, so the shares still add up to the volume.
     const at::Tensor overlap = 2 * (inside * truth).sum(1) / ((inside.square() + truth.square()).sum(1) + 1);
-    return {{"voxels", 2 * at::binary_cross_entropy_with_logits(logits.inside.flatten(1), truth)},
+    // Overlap hardly notices a rim that is slightly too thick all round, and the volume does.
+    const at::Tensor volume_error = ((inside.sum(1) + 1) / (truth.sum(1) + 1)).log().abs();
+    return {{"volume", 0.4 * volume_error.mean()},
+            {"voxels", 2 * at::binary_cross_entropy_with_logits(logits.inside.flatten(1), truth)},
             {"dice", 1 - overlap.mean()},
             {"texture", -0.1 * (logits.texture.log_softmax(1) * batch.at("texture")).sum(1).mean()}};
 }

@@ -58,6 +58,27 @@ std::vector<std::string> warnings_for(const fs::path& path, const BySeries<std::
 
 }  // namespace
 
+std::vector<std::size_t> Score::cpm_places() const {
+    std::vector<std::size_t> places;
+    std::ranges::transform(cpm_rates, std::back_inserter(places), [&](double rate) {
+        return static_cast<std::size_t>(std::ranges::find(rates, rate) - rates.begin());
+    });
+    return places;
+}
+
+Score score_of(std::string name, Matching matching, std::size_t bootstrap_samples, std::uint64_t seed) {
+    Score score;
+    score.name = std::move(name);
+    score.matching = std::move(matching);
+    score.cpm = cpm_of(score.matching);
+    score.rates = plotted_rates();
+    score.sensitivities = sensitivities_at(score.matching, score.rates);
+    if (bootstrap_samples > 0) {
+        score.intervals = bootstrap_froc(score.matching, score.rates, bootstrap_samples, seed);
+    }
+    return score;
+}
+
 std::vector<Score> evaluate(const EvaluateOptions& options) {
     if (!options.out.empty()) {
         refuse_to_overwrite_scores(options.out, options.common.force);
@@ -74,20 +95,13 @@ std::vector<Score> evaluate(const EvaluateOptions& options) {
     std::vector<Score> scores;
     for (const fs::path& path : options.findings) {
         const BySeries<std::vector<Finding>> findings = read_findings(path);
-        Score& score = scores.emplace_back();
-        score.name = path.string();
-        score.matching = match_findings(findings, labels, series);
-        if (score.matching.nodules.empty()) {
+        Matching matching = match_findings(findings, labels, series);
+        if (matching.nodules.empty()) {
             throw Error("{}: has no nodule in any of the {} series of {}, so there is no sensitivity to measure",
                         options.annotations.string(), series.size(), options.series.string());
         }
-        score.cpm = cpm_of(score.matching);
-        score.rates = plotted_rates();
-        score.sensitivities = sensitivities_at(score.matching, score.rates);
-        if (options.bootstrap_samples > 0) {
-            score.intervals =
-                bootstrap_froc(score.matching, score.rates, options.bootstrap_samples, options.common.seed);
-        }
+        Score& score = scores.emplace_back(
+            score_of(path.string(), std::move(matching), options.bootstrap_samples, options.common.seed));
         score.warnings = warnings_for(path, findings, series);
         std::ranges::for_each(score.warnings,
                               [&](const std::string& text) { log::warning("{}: {}", score.name, text); });

@@ -17,9 +17,9 @@ constexpr std::size_t most_false_positives = 30;
 MistakeList misses_of(const Score& score) {
     const std::optional<double> threshold = threshold_at(score.matching, 1);
     std::vector<Mistake> missed;
-    for (const auto& [series, nodule, probability] : score.matching.nodules) {
-        if (!probability || probability < threshold) {
-            missed.push_back({series, nodule, probability});
+    for (const NoduleOutcome& outcome : score.matching.nodules) {
+        if (!outcome.found_at(threshold)) {
+            missed.push_back({outcome.series, outcome.nodule, outcome.probability});
         }
     }
     std::ranges::stable_sort(missed, {}, &Mistake::probability);

@@ -12,16 +12,6 @@ namespace {
 
 constexpr std::size_t most_listed_misses = 10;
 
-/// Where the seven rates lie among a score's rates.
-std::vector<std::size_t> cpm_places(const Score& score) {
-    std::vector<std::size_t> places;
-    places.reserve(cpm_rates.size());
-    for (const double rate : cpm_rates) {
-        places.push_back(static_cast<std::size_t>(std::ranges::find(score.rates, rate) - score.rates.begin()));
-    }
-    return places;
-}
-
 Json score_json(const Score& score) {
     const Matching& matching = score.matching;
     Json json{{"file", score.name},
@@ -37,7 +27,7 @@ Json score_json(const Score& score) {
               {"ignored_duplicate", matching.ignored_duplicates},
               {"warnings", score.warnings},
               {"missed", Json::array()}};
-    for (const std::size_t place : cpm_places(score)) {
+    for (const std::size_t place : score.cpm_places()) {
         json["sensitivities"].push_back(score.sensitivities[place]);
         if (score.intervals) {
             const Interval& interval = score.intervals->sensitivities[place];
@@ -80,7 +70,7 @@ std::string score_text(const Score& score) {
         std::format("{}: {}, {}\n\n  FP/scan   sensitivity{}\n", printable(score.name),
                     counted(matching.nodules_per_scan.size(), "scan"), counted(matching.nodules.size(), "nodule"),
                     score.intervals ? "   95% interval" : "");
-    for (const std::size_t place : cpm_places(score)) {
+    for (const std::size_t place : score.cpm_places()) {
         text += std::format("  {:>7}   {:>11.3f}{}\n", score.rates[place], score.sensitivities[place],
                             score.intervals ? interval_text(score.intervals->sensitivities[place]) : "");
     }

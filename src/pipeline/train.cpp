@@ -9,8 +9,7 @@
 #include "nodulekit/data/case_file.h"
 #include "nodulekit/data/tables.h"
 #include "nodulekit/detect/model.h"
-#include "nodulekit/pipeline/preprocess.h"
-#include "pipeline/donors.h"
+#include "pipeline/training_data.h"
 
 namespace nodulekit {
 namespace {
@@ -23,50 +22,6 @@ constexpr std::array run_files{model_info_file,
                                "checkpoints/last.safetensors",
                                "checkpoints/best.safetensors"};
 
-std::vector<Case> cases_under(const fs::path& folder, const fs::path& passed_over) {
-    std::vector<Case> cases;
-    std::set<std::string> ids;
-    for (const fs::path& file : list_files(folder, passed_over)) {
-        if (is_case_file(file)) {
-            const Case& scan = cases.emplace_back(load_case(file));
-            if (!scan.labels) {
-                throw Error("{}: has no labels; give `nodulekit preprocess` the --annotations table", file.string());
-            }
-            if (!ids.insert(scan.id).second) {
-                throw Error("{}: is a second case with the id {}", file.string(), scan.id);
-            }
-        }
-    }
-    return cases;
-}
-
-std::vector<Case> load_cases(const TrainOptions& options) {
-    if (!fs::is_directory(options.data)) {
-        throw Error("{}: is not a folder of prepared cases", options.data.string());
-    }
-    if (std::vector<Case> cases = cases_under(options.data, options.out); !cases.empty()) {
-        return cases;
-    }
-    const PreprocessOptions preparation{
-        .inputs = {options.data}, .out = options.out / "cases", .common = options.common};
-    if (std::ranges::count(preprocess(preparation), Status::failed, &Outcome::status) > 0) {
-        throw Error("{}: cannot be trained on as it is", options.data.string());
-    }
-    return cases_under(preparation.out, {});
-}
-
-std::string describe(const CaseList& cases) {
-    std::size_t nodules = 0;
-    std::string labels;
-    for (const Case* scan : cases) {
-        const Labels own = scan->labels.value_or(Labels{});
-        nodules += own.nodules.size();
-        labels += scan->id + annotation_rows("", own.nodules);
-    }
-    return std::format("{} with {} [{:08x}]", counted(cases.size(), "scan"), counted(nodules, "nodule"),
-                       stable_hash(labels) >> 32);
-}
-
 std::map<std::string, std::string> identity_of(const TrainOptions& options, const TrainingJob& job) {
     std::map<std::string, std::string> identity{{"--seed", std::to_string(job.seed)},
                                                 {"the training set", describe(job.training)},
@@ -78,6 +33,7 @@ std::map<std::string, std::string> identity_of(const TrainOptions& options, cons
     }
     // What these paths lead to is compared above, so the data may move between machines.
     identity.erase("data.validation");
+    identity.erase("data.fold_lists");
     identity.erase("transplant.donors");
     return identity;
 }
@@ -105,13 +61,10 @@ void check_output(const TrainOptions& options) {
 }  // namespace
 
 void train(TrainOptions options) {
-    const std::unique_ptr<Method> method = make_method(options.config);
-    const SplitSettings split_settings(options.config);
-    const DonorSettings donor_settings(options.config);
-    options.config.reject_unread_keys();
+    const auto [method, split_settings, donor_settings] = TrainingPlan(options.config);
     check_output(options);
 
-    const std::vector<Case> cases = load_cases(options);
+    const std::vector<Case> cases = load_training_cases(options.data, options.out, options.common).cases;
     const Split split = split_cases(cases, split_settings, options.fold);
     TrainingJob job{split.training,
                     split.validation,

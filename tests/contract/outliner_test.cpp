@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "nodulekit/base/random.h"
 #include "nodulekit/data/case_file.h"
 #include "nodulekit/geometry/resample.h"
 #include "nodulekit/pipeline/crops.h"

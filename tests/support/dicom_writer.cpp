@@ -88,7 +88,6 @@ void recompress_as_jpeg_2000(const fs::path& path) {
     ASSERT_TRUE(change.Change());
     gdcm::DataElement pixels = change.GetOutput().GetDataElement();
     pixels.SetVR(gdcm::VR::OB);
-    pixels.SetVLToUndefined();
     gdcm::File& file = reader.GetFile();
     file.GetDataSet().Replace(pixels);
     file.GetHeader().Clear();

@@ -87,6 +87,27 @@ TEST(Froc, TheIntervalIsBinomialWhenEachScanHasOneNodule) {
     EXPECT_NEAR(interval.high, 0.5 + 1.96 * 0.025, 0.006);
 }
 
+TEST(Froc, ThePairedTestSeesAGapThatSeparateIntervalsHide) {
+    const auto intervals_finding = [](int found) {
+        Matching matching;
+        matching.nodules_per_scan.assign(100, 1);
+        matching.nodules.resize(100);
+        for (std::size_t scan = 0; std::cmp_less(scan, found); ++scan) {
+            matching.marks.push_back({0.9, scan, true});
+        }
+        return bootstrap_froc(matching, cpm_rates, 1000, 3);
+    };
+    const FrocIntervals better = intervals_finding(60);
+    const FrocIntervals worse = intervals_finding(50);
+    EXPECT_LT(better.cpm.low, worse.cpm.high);
+    // The difference is binomial with n = 100 and p = 0.1.
+    const PairedTest test = compare_cpms(better, worse);
+    EXPECT_NEAR(test.difference.low, 0.045, 0.011);
+    EXPECT_NEAR(test.difference.high, 0.16, 0.011);
+    EXPECT_LT(test.p_value, 0.005);
+    EXPECT_EQ(compare_cpms(worse, worse).p_value, 1);
+}
+
 TEST(Froc, EqualsTheOfficialScriptOnRealSubmissions) {
     const fs::path data = real_data();
     if (data.empty()) {

@@ -103,6 +103,25 @@ TEST(Lungs, AreFoundAboveAnEffusionAndAnAbdomenWithGas) {
     patient.expect_nodules_searched(scan);
 }
 
+TEST(Lungs, LeaveOutStomachGasBehindADiaphragmTooThinToShow) {
+    Patient patient;
+    patient.hu = resample(patient.hu, patient.hu.grid().region({{0, 0, -patient.hu.size().z / 3}, patient.hu.size()}),
+                          std::int16_t{30});
+    const Case clean = patient.prepared();
+    Vector base{70, 20, 0};
+    while (is_lung(clean.lungs.at(patient.middle + base, outside_lungs))) {
+        base.z -= 1;
+    }
+    const Vector stomach = base + Vector{0, 0, -32};
+    patient.alter([&](const Vector& p, std::int16_t& hu) {
+        hu = length(p - base) < 12 ? std::int16_t{-550} : hu;
+        hu = length(p - stomach) < 26 ? std::int16_t{-990} : hu;
+    });
+    const Case scan = patient.prepared();
+    EXPECT_FALSE(scan.in_search_region(patient.middle + stomach));
+    patient.expect_nodules_searched(scan);
+}
+
 TEST(Lungs, HoldALargeNoduleHalfInTheWallTheApexOrTheDiaphragm) {
     Patient patient;
     const Case clean = patient.prepared();
@@ -138,6 +157,9 @@ TEST(Lungs, WhatIsNoChestCtIsRefused) {
     Patient patient;
     patient.alter([](const Vector& /*p*/, std::int16_t& hu) { hu = static_cast<std::int16_t>(hu + 1024); });
     EXPECT_THAT(error_of([&] { std::ignore = patient.prepared(); }), HasSubstr("Hounsfield"));
+    patient.alter([](const Vector& p, std::int16_t& hu) { hu = std::hypot(p.x, p.y) > 130 ? std::int16_t{-976} : hu; });
+    EXPECT_THAT(error_of([&] { std::ignore = patient.prepared(); }), HasSubstr("subtract 1024"))
+        << "shifted padding is no air";
     patient.alter([](const Vector& p, std::int16_t& hu) {
         const bool sinus = length({std::abs(p.x) - 25, p.y + 45, p.z + 30}) < 20;
         hu = length(p) > 95 || sinus ? std::int16_t{-960} : std::int16_t{30};

@@ -64,6 +64,17 @@ TEST(Tables, ASeriesListMayHaveAHeader) {
     }
 }
 
+TEST(Tables, ATitleNeverCountsAsASeries) {
+    const Scratch folder;
+    EXPECT_THAT(read_series_list(folder.file("s.csv", "sep=,\n1.1\n1.2\n1.3\n")), SizeIs(3));
+    EXPECT_THAT(read_series_list(folder.file("s.csv", "seriesuid\nmy scan\n1.1\n1.2\n1.3\n")), SizeIs(4));
+    for (const char* text :
+         {"Fold 3\n1.1\n1.2\n1.3\n", "SeriesInstanceUID\n1.1\n1.2\n1.3\n", "1.1\n1.2\n1.3\n3 scans\n"}) {
+        EXPECT_THAT(error_of([&] { read_series_list(folder.file("s.csv", text)); }),
+                    HasSubstr("is unlike the other lines"));
+    }
+}
+
 TEST(Tables, AnIdStaysTextInASpreadsheetAndReadsBack) {
     const Scratch folder;
     EXPECT_EQ(csv_cell("=1+1"), "'=1+1");

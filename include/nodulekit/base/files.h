@@ -48,7 +48,9 @@ std::string file_name_for(std::string_view id);
 /// Holds a folder against other nodulekit processes until it is destroyed or the process ends.
 class FolderLock {
 public:
-    explicit FolderLock(const fs::path& folder);
+    enum class Wait { no, yes };
+
+    explicit FolderLock(const fs::path& folder, Wait wait = Wait::no);
 
 private:
     std::shared_ptr<const int> descriptor_;

@@ -17,6 +17,8 @@ struct SplitSettings {
     double validation_share;
     /// 0 takes the LUNA16 subsets as the folds; -1 does so where every case has one, and otherwise makes five.
     int folds;
+    /// A folder with a series list for each fold, which replaces `folds`.
+    std::string fold_lists;
 };
 
 using CaseList = std::vector<const Case*>;
@@ -30,6 +32,11 @@ struct Split {
 
 /// No patient is in two parts. The result depends on the cases alone, not on their order or on a seed.
 Split split_cases(const std::vector<Case>& cases, const SplitSettings& settings, std::optional<int> fold);
+
+/// Ascending. LUNA16 subsets that no case came from are left out.
+std::vector<int> fold_numbers(const std::vector<Case>& cases, const SplitSettings& settings);
+/// How the folds are made, in a few words.
+std::string describe_folds(const std::vector<Case>& cases, const SplitSettings& settings);
 
 std::vector<std::string> ids_of(const CaseList& cases);
 

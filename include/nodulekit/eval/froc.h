@@ -26,6 +26,11 @@ struct NoduleOutcome {
     Nodule nodule;
     /// Of its best mark; absent for a missed nodule.
     std::optional<double> probability;
+
+    /// `threshold` is from `threshold_at`.
+    [[nodiscard]] bool found_at(std::optional<double> threshold) const {
+        return probability && probability >= threshold;
+    }
 };
 
 struct FalsePositive : Finding {
@@ -71,10 +76,21 @@ struct Interval {
 struct FrocIntervals {
     std::vector<Interval> sensitivities;
     Interval cpm;
+    std::vector<double> cpm_samples;
 };
 
 /// 95% intervals from resampling the scans. `rates` ascend and include `cpm_rates`.
 FrocIntervals bootstrap_froc(const Matching& matching, std::span<const double> rates, std::size_t samples,
                              std::uint64_t seed);
+
+struct PairedTest {
+    /// Of the first CPM less the second.
+    Interval difference;
+    /// Two-sided.
+    double p_value = 1;
+};
+
+/// Both were drawn from the same scans and labels with one seed, so their samples come in pairs.
+PairedTest compare_cpms(const FrocIntervals& first, const FrocIntervals& second);
 
 }  // namespace nodulekit

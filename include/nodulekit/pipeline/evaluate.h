@@ -31,7 +31,13 @@ struct Score {
     std::optional<FrocIntervals> intervals;
     /// Whatever makes the score misleading. They are logged as well.
     std::vector<std::string> warnings;
+
+    /// Where the seven of `cpm_rates` lie among `rates`.
+    [[nodiscard]] std::vector<std::size_t> cpm_places() const;
 };
+
+/// The matching has at least one nodule. With no samples there are no intervals.
+Score score_of(std::string name, Matching matching, std::size_t bootstrap_samples, std::uint64_t seed);
 
 /// With `out`, writes `scores.json`, `froc.csv`, `froc.svg` and `nodules.csv` there.
 std::vector<Score> evaluate(const EvaluateOptions& options);

@@ -1,0 +1,174 @@
+#include "nodulekit/pipeline/crossval.h"
+
+#include <set>
+
+#include "base/json.h"
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
+#include "nodulekit/base/text.h"
+#include "nodulekit/data/case_file.h"
+#include "nodulekit/pipeline/train.h"
+#include "pipeline/comparison.h"
+#include "pipeline/models.h"
+#include "pipeline/score_files.h"
+#include "pipeline/training_data.h"
+
+namespace nodulekit {
+namespace {
+
+constexpr const char* runs_folder = "runs";
+constexpr const char* findings_file = "findings.csv";
+constexpr std::size_t bootstrap_samples = 1000;
+
+struct Entrant {
+    std::string name;
+    /// As written, for `train` to read again.
+    Config config;
+    /// With its defaults filled in.
+    Config effective;
+    TrainingPlan plan;
+};
+
+void set_folds(const std::string& folds, Config& config) {
+    if (folds == "subsets") {
+        config.set("data.folds=0");
+    } else if (const std::optional<double> count = parse_number(folds); count && *count >= 2) {
+        config.set("data.folds=" + folds);
+    } else if (fs::is_directory(folds)) {
+        config.set("data.fold_lists=" + to_text(folds));
+    } else if (!folds.empty()) {
+        throw UsageError("--folds {}: must be a number from 2 up, 'subsets', or a folder of series lists", folds);
+    }
+}
+
+/// Every config is checked before the first one spends hours on training.
+std::vector<Entrant> read_entrants(const CrossvalOptions& options) {
+    std::vector<Entrant> entrants;
+    for (const fs::path& path : options.configs) {
+        const std::string name = path.stem().string();
+        if (std::ranges::count(entrants, name, &Entrant::name) > 0) {
+            throw UsageError("two configs are named '{}'; rename one", name);
+        }
+        Config config = Config::from_file(path);
+        std::ranges::for_each(options.settings, [&](const std::string& setting) { config.set(setting); });
+        set_folds(options.folds, config);
+        Config effective = config;
+        TrainingPlan plan = with_context(path.string(), [&] { return TrainingPlan(effective); });
+        if (dynamic_cast<const OutliningMethod*>(plan.method.get()) != nullptr) {
+            throw UsageError("{}: is an outliner, which has no FROC", path.string());
+        }
+        const SplitSettings& first = entrants.empty() ? plan.split : entrants.front().plan.split;
+        if (plan.split.folds != first.folds || plan.split.fold_lists != first.fold_lists) {
+            throw UsageError("{}: has other folds than the first config, so they cannot be compared", path.string());
+        }
+        entrants.push_back({name, config, effective, std::move(plan)});
+    }
+    return entrants;
+}
+
+/// A run's folder is named by everything that its result depends on. A change then starts a new run, and never
+/// overwrites an old one.
+fs::path run_folder(const Entrant& entrant, const Split& split, int fold, const CrossvalOptions& options) {
+    std::string facts = std::format("{} {}", options.common.seed, to_text(config_to_json(entrant.effective)));
+    for (const CaseList* part : {&split.training, &split.validation, &split.test}) {
+        facts += describe(*part);
+    }
+    if (const fs::path donors = entrant.plan.donors.folder; !donors.empty()) {
+        facts +=
+            std::to_string(stable_hash(MappedFile(fs::is_directory(donors) ? donors / "index.csv" : donors).text()));
+    }
+    return options.out / runs_folder / file_name_for(entrant.name) /
+           std::format("fold{}-{:08x}", fold, stable_hash(facts) >> 32);
+}
+
+void train_and_test(const Entrant& entrant, const Split& split, int fold, const fs::path& data, const fs::path& folder,
+                    const CrossvalOptions& options) {
+    log::info("{}, fold {}", entrant.name, fold);
+    fs::remove(folder / findings_file);
+    train({entrant.config, data, folder, fold, !options.common.force, options.command, options.common});
+    const std::unique_ptr<Detector> detector = ModelFolder(folder, "").load_detector({}, options.common.compute);
+    std::string table = std::format("{}\n", findings_header);
+    for (const Case* scan : split.test) {
+        for (const Finding& finding : detector->detect(*scan)) {
+            table += finding_row(scan->id, finding) + "\n";
+        }
+    }
+    write_file(folder / findings_file, table);
+}
+
+std::string protocol_of(const SplitSettings& split, const std::vector<Case>& cases, std::size_t folds,
+                        const Matching& matching) {
+    const bool has_excluded =
+        std::ranges::any_of(cases, [](const Case& scan) { return scan.labels && !scan.labels->excluded.empty(); });
+    return std::format(
+        "Pooled over {} folds ({}): {}, {} of them without nodules, and {}. LUNA16 rules, {} excluded findings. "
+        "Weights were "
+        "chosen without the test folds. 95% intervals from {} bootstrap samples of the scans.",
+        folds, describe_folds(cases, split), counted(matching.series.size(), "scan"),
+        std::ranges::count(matching.nodules_per_scan, 0), counted(matching.nodules.size(), "nodule"),
+        has_excluded ? "with" : "without any", bootstrap_samples);
+}
+
+Score pooled_score(const std::string& name, const std::vector<fs::path>& runs, const std::vector<Split>& splits,
+                   std::uint64_t seed) {
+    BySeries<std::vector<Finding>> findings;
+    BySeries<Labels> labels;
+    std::vector<std::string> series;
+    std::ranges::for_each(runs, [&](const fs::path& run) { findings.merge(read_findings(run / findings_file)); });
+    for (const Split& split : splits) {
+        for (const Case* scan : split.test) {
+            labels[series.emplace_back(scan->id)] = scan->labels.value_or(Labels{});
+        }
+    }
+    Matching matching = match_findings(findings, labels, series);
+    if (matching.nodules.empty()) {
+        throw Error("the test folds hold no nodule, so there is no sensitivity to measure");
+    }
+    return score_of(name, std::move(matching), bootstrap_samples, seed);
+}
+
+}  // namespace
+
+std::string crossval(const CrossvalOptions& options) {
+    const std::vector<Entrant> entrants = read_entrants(options);
+    // In a folder with runs, the tables are ours, and are made anew from those runs.
+    const bool replaceable = options.common.force || fs::exists(options.out / runs_folder);
+    refuse_to_overwrite_scores(options.out, replaceable);
+    refuse_to_overwrite_comparison(options.out, replaceable);
+    const TrainingCases data = load_training_cases(options.data, options.out, options.common);
+    const std::vector<int> folds = fold_numbers(data.cases, entrants.front().plan.split);
+    if (options.fold && std::ranges::count(folds, *options.fold) == 0) {
+        throw UsageError("--fold {}: the folds are {} to {}, and this one holds no scan", *options.fold, folds.front(),
+                         folds.back());
+    }
+
+    std::vector<Score> scores;
+    std::size_t missing = 0;
+    for (const Entrant& entrant : entrants) {
+        std::vector<Split> splits;
+        std::vector<fs::path> runs;
+        for (const int fold : folds) {
+            const Split& split = splits.emplace_back(split_cases(data.cases, entrant.plan.split, fold));
+            const fs::path& run = runs.emplace_back(run_folder(entrant, split, fold, options));
+            if (options.fold.value_or(fold) == fold && (options.common.force || !fs::exists(run / findings_file))) {
+                train_and_test(entrant, split, fold, data.folder, run, options);
+            }
+        }
+        missing += static_cast<std::size_t>(
+            std::ranges::count_if(runs, [](const fs::path& run) { return !fs::exists(run / findings_file); }));
+        if (missing == 0) {
+            scores.push_back(pooled_score(entrant.name, runs, splits, options.common.seed));
+        }
+    }
+    if (missing > 0) {
+        log::info("{} still to do; the tables are written once all are done", counted(missing, "run"));
+        return "";
+    }
+    const FolderLock lock(options.out, FolderLock::Wait::yes);  // The last jobs of an array may get here together.
+    write_score_files(scores, options.out);
+    return write_comparison(scores,
+                            protocol_of(entrants.front().plan.split, data.cases, folds.size(), scores.front().matching),
+                            options.out);
+}
+
+}  // namespace nodulekit
