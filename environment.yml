@@ -22,6 +22,7 @@ dependencies:
   - ccache
   - mold
   - clang-tools=22.*
+  - clang-22 # clang-tidy needs its built-in headers
   - ruff
   - mypy
   - shellcheck

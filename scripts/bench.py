@@ -51,21 +51,30 @@ def simpleitk_seconds(itk: Any, folder: Path) -> float:
     return time.perf_counter() - start
 
 
+def time_detect(folder: Path, work: str, repeats: int) -> float:
+    command = (BIN / "nodulekit", "detect", folder, "--out", work, "--force", "--quiet")
+    # With no finding over the threshold, nothing is measured.
+    pairs = [(run(*command), run(*command, "--export=none", "--threshold=1")) for _ in range(repeats)]
+    full = statistics.median(pair[0].seconds for pair in pairs)
+    bare = statistics.median(pair[1].seconds for pair in pairs)
+    peak_gb = max(pair[0].peak_gb for pair in pairs)
+    print(
+        f"{folder}: detect {full:.2f} s, {peak_gb:.2f} GB; measuring and report add {full / bare - 1:.0%}", flush=True
+    )
+    return full
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("series", nargs="+", type=Path, help="DICOM folders")
-    parser.add_argument("--monai", type=Path, help="a script that runs MONAI's detector as SCRIPT SCAN.nii --bf16")
+    parser.add_argument("--monai", type=Path, help="a script that runs MONAI's detector as SCRIPT SCAN.nii [--bf16]")
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     repeats = range(args.repeats)
 
     with tempfile.TemporaryDirectory() as work:
         # First, while this process is small: a child's peak memory starts from its parent's.
-        detect_s = []
-        for folder in args.series:
-            runs = [run(BIN / "nodulekit", "detect", folder, "--out", work, "--force", "--quiet") for _ in repeats]
-            detect_s.append(statistics.median(one.seconds for one in runs))
-            print(f"{folder}: detect {detect_s[-1]:.2f} s, {max(one.peak_gb for one in runs):.2f} GB", flush=True)
+        detect_s = [time_detect(folder, work, args.repeats) for folder in args.series]
 
         itk = importlib.import_module("SimpleITK")
         for folder in args.series:
@@ -76,7 +85,9 @@ def main() -> None:
         if args.monai:
             scan = Path(work) / "scan.nii"
             itk.WriteImage(simpleitk_read(itk, args.series[0]), str(scan))
-            monai = run(sys.executable, args.monai, scan, "--bf16")
+            # The peer gets its faster precision: without these instructions, bf16 is emulated.
+            bf16 = ["--bf16"] if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else []
+            monai = run(sys.executable, args.monai, scan, *bf16)
             seconds = json.loads(monai.output.splitlines()[-1])["total_s"]
             print(f"{args.series[0]}: MONAI {seconds:.0f} s, {monai.peak_gb:.1f} GB, {seconds / detect_s[0]:.0f}x")
 

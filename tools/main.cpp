@@ -132,6 +132,7 @@ int run_and_report(std::span<char*> arguments) {
 }  // namespace
 }  // namespace nodulekit::cli
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only reporting an error can throw, and then nothing is left to do.
 int main(int count, char** arguments) {
     const int status = nodulekit::cli::run_and_report({arguments, static_cast<std::size_t>(count)});
     std::cout.flush();

@@ -1,6 +1,7 @@
 #include "nodulekit/data/measurement.h"
 
 #include <numbers>
+#include <ranges>
 
 namespace nodulekit {
 namespace {
@@ -11,7 +12,7 @@ std::vector<WorldPoint> row_ends(const Mask& mask, int z) {
     for (int y = 0; y < mask.size().y; ++y) {
         const std::span row(mask.row(y, z), static_cast<std::size_t>(mask.size().x));
         if (const auto first = std::ranges::find(row, 1); first != row.end()) {
-            const auto last = std::find(row.rbegin(), row.rend(), 1).base() - 1;
+            const auto last = std::ranges::find(std::views::reverse(row), 1).base() - 1;
             for (const auto end : {first, last}) {
                 ends.push_back(mask.grid().to_world(Index{static_cast<int>(end - row.begin()), y, z}));
             }

@@ -261,7 +261,7 @@ CtVolume shrink(const CtVolume& source, const Index& factors) {
             std::ranges::fill(sums, 0);
             Box{{}, {1, factors.y, factors.z}}.for_each([&](const Index& i) {
                 const std::int16_t* in = source.row(y * factors.y + i.y, z * factors.z + i.z);
-                std::transform(sums.begin(), sums.end(), in, sums.begin(), std::plus{});
+                std::ranges::transform(sums, std::span(in, sums.size()), sums.begin(), std::plus{});
             });
             std::int16_t* out = result.row(y, z);
             auto next = sums.begin();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "lungs/steps.h"
 #include "nodulekit/base/parallel.h"
@@ -34,7 +35,8 @@ void mark_enclosed_air(const CtVolume& hu, const Mask& body, int z, Mask& enclos
     for (int y = 0; y < size.y; ++y) {
         const std::span tissue(body.row(y, z), front.size());
         const auto first = static_cast<std::size_t>(std::ranges::find(tissue, 1) - tissue.begin());
-        const auto end = static_cast<std::size_t>(tissue.rend() - std::find(tissue.rbegin(), tissue.rend(), 1));
+        const auto end =
+            static_cast<std::size_t>(std::ranges::find(std::views::reverse(tissue), 1).base() - tissue.begin());
         const std::int16_t* values = hu.row(y, z);
         std::uint8_t* out = enclosed.row(y, z);
         for (std::size_t x = 0; x < front.size(); ++x) {

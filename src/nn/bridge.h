@@ -24,10 +24,13 @@ void put_volume(const Volume<T>& hu, const Window& window, const at::Tensor& vol
 /// Undoes the folding of 2 x 2 x 2 blocks: [N, D, H, W, 8] becomes [N, 2D, 2H, 2W, 1].
 at::Tensor unfold_blocks(const at::Tensor& cells);
 
+template <class Record>
+constexpr std::int64_t field_count = sizeof(Record) / sizeof(std::uint32_t);
+
 /// Records of floats, one for each cell in a Volume's order, as [N, D, H, W, fields].
 template <class Record>
 at::Tensor empty_records(std::int64_t count, const Index& size) {
-    return at::empty({count, size.z, size.y, size.x, sizeof(Record) / sizeof(float)});
+    return at::empty({count, size.z, size.y, size.x, field_count<Record>});
 }
 
 /// One sample of [N, D, H, W, fields] fp32 on the CPU, as a volume that shares its memory.
@@ -35,7 +38,7 @@ template <class Record>
 Volume<Record> view_records(const at::Tensor& records, std::int64_t sample, const Grid& grid) {
     const Index size = grid.size();
     TORCH_CHECK(records.is_contiguous() &&
-                records[sample].sizes().equals({size.z, size.y, size.x, sizeof(Record) / sizeof(float)}));
+                records[sample].sizes().equals({size.z, size.y, size.x, field_count<Record>}));
     return {grid, std::shared_ptr<void>(std::make_shared<at::Tensor>(records), records[sample].data_ptr<float>())};
 }
 

@@ -13,7 +13,7 @@ namespace {
 /// Without these instructions bf16 is emulated, and far slower than fp32.
 bool cpu_has_bf16() {
 #ifdef __x86_64__
-    return static_cast<bool>(__builtin_cpu_supports("avx512bf16"));
+    return __builtin_cpu_supports("avx512bf16");
 #else
     return false;
 #endif
@@ -24,7 +24,7 @@ torch::Device choose_device(const std::string& name) {
         return torch::cuda::is_available() ? torch::kCUDA : torch::kCPU;
     }
     const torch::Device device(name);
-    const auto gpus = static_cast<std::size_t>(torch::cuda::device_count());
+    const auto gpus = static_cast<unsigned char>(torch::cuda::device_count());
     if (device.is_cuda() && std::cmp_greater_equal(std::max<int>(device.index(), 0), gpus)) {
         throw Error("--device {}: this build sees {}; pass --device cpu, or rebuild on a machine with one", name,
                     counted(gpus, "GPU"));

@@ -88,9 +88,10 @@ std::string froc_table(const std::vector<Score>& scores) {
     for (const Score& score : scores) {
         for (std::size_t i = 0; i < score.rates.size(); ++i) {
             text += std::format("{},{:.6g},{:.6f},", csv_cell(score.name), score.rates[i], score.sensitivities[i]);
-            text += score.intervals ? std::format("{:.6f},{:.6f}\n", score.intervals->sensitivities[i].low,
-                                                  score.intervals->sensitivities[i].high)
-                                    : ",\n";
+            const std::optional<FrocIntervals>& intervals = score.intervals;
+            text += intervals ? std::format("{:.6f},{:.6f}\n", intervals->sensitivities[i].low,
+                                            intervals->sensitivities[i].high)
+                              : ",\n";
         }
     }
     return text;

@@ -8,7 +8,7 @@
 namespace nodulekit {
 namespace {
 
-constexpr float dense_hu = -300;
+constexpr int dense_hu = -300;
 constexpr int bearings = 24;
 
 Vector bearing(int index) { return rotated({1, 0, 0}, {0, 0, 1}, 2 * std::numbers::pi * index / bearings); }
@@ -112,7 +112,7 @@ std::optional<Donor> cut_donor(const Case& scan, const Nodule& nodule) {
         return std::nullopt;
     }
     CtVolume hu = crop(scan.hu, box);
-    const float threshold = lung_background(hu) + 100;
+    const int threshold = static_cast<int>(lung_background(hu)) + 100;
     Mask outline(hu.grid(), 0);
     outline.grid().box().for_each([&](const Index& i) {
         outline[i] = static_cast<std::uint8_t>(nodule.contains(hu.grid().to_world(i)) && hu[i] > threshold);

@@ -4,6 +4,8 @@
 
 namespace nodulekit::test {
 
+namespace {
+
 class Train : public testing::Test {
 protected:
     void SetUp() override {
@@ -91,4 +93,5 @@ TEST_F(Train, AMistypedKeyIsAUsageError) {
     EXPECT_FALSE(fs::exists(folder / "model"));
 }
 
+}  // namespace
 }  // namespace nodulekit::test

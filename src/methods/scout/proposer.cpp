@@ -30,7 +30,7 @@ ProposerImpl::ProposerImpl(const ProposerSettings& settings)
       coarse_(register_module("coarse", nn::ConvStack(settings.widths[1], settings.widths[2], 3, 2))),
       lift_(register_module("lift", nn::ConvBlock(settings.widths[2], settings.widths[1], 1))),
       merge_(register_module("merge", nn::ConvBlock(settings.widths[1], settings.widths[1]))),
-      head_(register_module("head", torch::nn::Linear(settings.widths[1], sizeof(Prediction) / sizeof(float)))) {
+      head_(register_module("head", torch::nn::Linear(settings.widths[1], nn::field_count<Prediction>))) {
     head_->weight.detach().mul_(0.1);
     head_->bias.detach().zero_()[0].fill_(initial_logit);
 }

@@ -31,7 +31,7 @@ Grid view_of(const Finding& candidate, int view, double finest_mm) {
 RescorerImpl::RescorerImpl(const RescorerSettings& settings)
     : settings_(settings),
       head_(register_module("head", torch::nn::Linear(std::int64_t{settings.widths.back()} * last_map_cells,
-                                                      sizeof(Prediction) / sizeof(float)))) {
+                                                      nn::field_count<Prediction>))) {
     int in = folded_block * folded_block * folded_block;
     for (std::size_t level = 0; level < depths.size(); ++level) {
         const int out = settings.widths[level];
