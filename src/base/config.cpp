@@ -1,5 +1,7 @@
 #include "nodulekit/base/config.h"
 
+// toml++ 3.4 asserts on a table header such as "[,", which it would otherwise go on to report as a syntax error.
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include <algorithm>

@@ -7,6 +7,23 @@
 #include "nodulekit/base/config.h"
 #include "nodulekit/base/tensor_file.h"
 
+/// The library would cast any number to an integer, which is undefined for one such as 1e308.
+template <class T>
+struct nlohmann::adl_serializer<T, std::enable_if_t<std::is_integral_v<T>>> {
+    template <class AnyJson>
+    static void to_json(AnyJson& json, T value) {
+        nlohmann::to_json(json, value);
+    }
+
+    template <class AnyJson>
+    static void from_json(const AnyJson& json, T& value) {
+        if (json.is_number_float()) {
+            throw std::range_error("a whole number is needed in place of " + json.dump());
+        }
+        nlohmann::from_json(json, value);
+    }
+};
+
 namespace nodulekit {
 
 using Json = nlohmann::json;

@@ -119,6 +119,17 @@ Component nifti_component(int datatype) {
     return types.contains(datatype) ? types.at(datatype) : Component::UNKNOWNCOMPONENTTYPE;
 }
 
+/// ITK passes over a sheared sform for the qform, which cannot express the shear and so misplaces the slices.
+Grid nifti_grid(const nifti_image& header, const Grid& from_itk) {
+    if (header.sform_code == 0) {
+        return from_itk;
+    }
+    const auto& ras = header.sto_xyz.m;
+    const auto column = [&](int i) { return Vector{-ras[0][i], -ras[1][i], ras[2][i]}; };
+    const Grid sform(from_itk.size(), WorldPoint{} + column(3), {column(0), column(1), column(2)});
+    return is_sheared(sform) ? sform : from_itk;
+}
+
 /// Slice by slice through the NIfTI library, because its whole-image reader, which ITK calls, turns NaN into 0 HU.
 CtVolume read_nifti_voxels(const fs::path& path, const Grid& grid) {
     const std::unique_ptr<nifti_image, decltype(&nifti_image_free)> header(nifti_image_read(path.c_str(), 0),
@@ -134,7 +145,7 @@ CtVolume read_nifti_voxels(const fs::path& path, const Grid& grid) {
     const bool scaled = std::isnormal(header->scl_slope);
     const Encoding encoding{nifti_component(header->datatype), scaled ? header->scl_slope : 1,
                             scaled ? header->scl_inter : 0};
-    CtVolume volume(grid);
+    CtVolume volume(nifti_grid(*header, grid));
     const std::size_t count = volume.slice(0).size();
     const std::size_t slice_bytes = count * static_cast<std::size_t>(header->nbyper);
     const std::shared_ptr<void> bytes = allocate_bytes(slice_bytes);
@@ -214,6 +225,9 @@ CtVolume read_image_file(const fs::path& path) {
 }
 
 void write_image_file(const CtVolume& volume, const fs::path& path) {
+    if (is_sheared(volume.grid())) {
+        throw Error("{}: cannot hold a sheared grid", path.string());
+    }
     write_through(path, [&](const fs::path& staged) {
         const std::scoped_lock lock(header_mutex());
         const itk::ImageIOBase::Pointer io = io_for(staged);

@@ -18,9 +18,12 @@ int prefetch_depth(const TrainerSettings& settings, const Device& device) {
     return device.where.is_cuda() ? std::clamp(thread_count() - 1, 1, 32) : thread_count() / 8;
 }
 
-std::shared_ptr<Network> initial_network(const NetworkFactory& factory, const Device& device, std::uint64_t seed) {
-    torch::manual_seed(seed);
+std::shared_ptr<Network> initial_network(const NetworkFactory& factory, const Device& device, const TrainingJob& job) {
+    torch::manual_seed(job.seed);
     std::shared_ptr<Network> network = factory();
+    if (!job.initial_weights.empty()) {
+        with_context("train.start_from", [&] { copy_from_stored(job.initial_weights, state_of(*network)); });
+    }
     network->to(device.where);
     return network;
 }
@@ -32,7 +35,7 @@ public:
           settings_(std::move(settings)),
           job_(std::move(job)),
           device_(job_.compute),
-          network_(initial_network(factory_, device_, job_.seed)),
+          network_(initial_network(factory_, device_, job_)),
           optimizer_(*network_, settings_.optimizer),
           sampler_(job_.training, std::move(job_.donors), settings_.sampler),
           batches_(prefetch_depth(settings_, device_), [this](long step) {

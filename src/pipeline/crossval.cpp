@@ -77,6 +77,9 @@ fs::path run_folder(const Entrant& entrant, const Split& split, int fold, const 
         facts +=
             std::to_string(stable_hash(MappedFile(fs::is_directory(donors) ? donors / "index.csv" : donors).text()));
     }
+    if (!entrant.plan.start_from.empty()) {
+        facts += Model::open(entrant.plan.start_from).fingerprint;
+    }
     return options.out / runs_folder / file_name_for(entrant.name) /
            std::format("fold{}-{:08x}", fold, stable_hash(facts) >> 32);
 }

@@ -47,7 +47,8 @@ void write_markups(const Job& job, const fs::path& path) {
 
 /// A voxel holds the rank of the most probable finding that claims it.
 void write_label_map(const Job& job, const fs::path& path) {
-    const Grid& grid = job.measured.scan.stored_grid();
+    const Case& scan = job.measured.scan;
+    const Grid& grid = is_sheared(scan.stored_grid()) ? scan.hu.grid() : scan.stored_grid();
     CtVolume labels(grid, 0);
     std::int16_t rank = 0;
     for (const Outline& outline : job.measured.outlines) {

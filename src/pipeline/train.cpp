@@ -35,6 +35,7 @@ std::map<std::string, std::string> identity_of(const TrainOptions& options, cons
     identity.erase("data.validation");
     identity.erase("data.fold_lists");
     identity.erase("transplant.donors");
+    identity.erase("train.start_from");
     return identity;
 }
 
@@ -42,6 +43,27 @@ std::vector<std::string> series_of(const std::vector<Donor>& donors) {
     std::set<std::string> series;
     std::ranges::transform(donors, std::inserter(series, series.end()), &Donor::series);
     return {series.begin(), series.end()};
+}
+
+/// A fine-tuned model has also met whatever its parent met.
+void inherit(const fs::path& folder, const Split& split, ModelInfo& info, TrainingJob& job) {
+    if (std::error_code absent; fs::equivalent(folder, job.folder, absent)) {
+        throw UsageError("train.start_from is the output folder, whose model would be lost; choose another --out");
+    }
+    const Model parent = Model::open(folder);
+    for (const Case* scan : split.test) {
+        if (!parent.info.role_of(scan->id).empty()) {
+            throw Error("{}: has already met {}, so that cannot be a test scan", folder.string(), scan->id);
+        }
+    }
+    for (const auto list : {&ModelInfo::training_series, &ModelInfo::validation_series, &ModelInfo::donor_series}) {
+        std::set<std::string> series((info.*list).begin(), (info.*list).end());
+        series.insert((parent.info.*list).begin(), (parent.info.*list).end());
+        (info.*list).assign(series.begin(), series.end());
+    }
+    info.command = parent.info.command + "\n" + info.command;
+    job.identity["the model that it starts from"] = parent.fingerprint;
+    job.initial_weights = parent.weights;
 }
 
 /// An earlier run's files are in the way, unless they belong to the run that is being resumed.
@@ -61,7 +83,7 @@ void check_output(const TrainOptions& options) {
 }  // namespace
 
 void train(TrainOptions options) {
-    const auto [method, split_settings, donor_settings] = TrainingPlan(options.config);
+    const auto [method, split_settings, donor_settings, start_from] = TrainingPlan(options.config);
     check_output(options);
 
     const std::vector<Case> cases = load_training_cases(options.data, options.out, options.common).cases;
@@ -81,6 +103,9 @@ void train(TrainOptions options) {
 
     ModelInfo info{options.config, 0.5, ids_of(split.training), ids_of(split.validation), series_of(job.donors),
                    job.seed,       0,   std::nullopt,           options.command};
+    if (!start_from.empty()) {
+        inherit(start_from, split, info, job);
+    }
     job.publish = [&](const TrainedWeights& weights) {
         info.threshold = weights.threshold.value_or(0.5);
         info.step = weights.step;

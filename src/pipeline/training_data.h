@@ -9,13 +9,16 @@ namespace nodulekit {
 
 /// A config, read in full. Refuses an unknown key.
 struct TrainingPlan {
-    explicit TrainingPlan(Config& config) : method(make_method(config)), split(config), donors(config) {
+    explicit TrainingPlan(Config& config)
+        : method(make_method(config)), split(config), donors(config), start_from(config.text("train.start_from", "")) {
         config.reject_unread_keys();
     }
 
     std::unique_ptr<Method> method;
     SplitSettings split;
     DonorSettings donors;
+    /// A model to fine-tune; empty for none.
+    fs::path start_from;
 };
 
 struct TrainingCases {

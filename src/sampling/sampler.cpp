@@ -33,6 +33,7 @@ SamplerSettings::SamplerSettings(Config& config)
       transplant_min_scale(config.number("transplant.min_scale", 0.8, {0.25, 1})),
       transplant_max_scale(config.number("transplant.max_scale", 1.25, {1, 4})),
       faint_share(config.number("transplant.faint_share", 0.15, {0, 1})),
+      faint_min_mm(config.number("transplant.faint_min_mm", 7, {3, 100})),
       decoy_share(config.number("transplant.decoy_share", 0.2, {0, 1})) {}
 
 WorldPoint random_lung_point(const Case& scan, Random& random) {
@@ -91,7 +92,8 @@ std::optional<Graft> Sampler::try_graft(const Scene& scene, const Donor& donor, 
         random.log_uniform(std::max(settings_.transplant_min_scale, smallest), settings_.transplant_max_scale);
     std::optional<Graft> graft = place_graft(*scene.scan, scene.labels, donor, start, scale, random);
     // A small or already faint nodule would vanish.
-    const bool can_fade = donor.nodule.diameter_mm * scale > 7 && donor.hu.at(donor.nodule.centre, air_hu) > -200;
+    const bool can_fade =
+        donor.nodule.diameter_mm * scale > settings_.faint_min_mm && donor.hu.at(donor.nodule.centre, air_hu) > -200;
     if (graft && can_fade && random.chance(settings_.faint_share)) {
         graft->contrast = static_cast<float>(random.uniform(0.35, 0.9));
     }

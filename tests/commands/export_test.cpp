@@ -95,6 +95,15 @@ TEST_F(Export, APreparedCaseRemembersHowItsScanWasStored) {
     EXPECT_TRUE(contents(folder / "again/1.2.3.4.labels.nii.gz") == contents(output(".labels.nii.gz")));
 }
 
+TEST_F(Export, ATiltedScansLabelsLieOnItsFindings) {
+    write_series(stored, folder / "scan", [](int /*z*/, SliceFile& slice) {
+        slice.tags["ImageOrientationPatient"] = R"(1\0\0\0\0.984808\0.173648)";
+    });
+    ASSERT_EQ(detect({"--export=nifti"}).status, 0);
+    EXPECT_EQ(read_image_file(output(".labels.nii.gz")).at(measured_rows(folder / "out/findings.csv").at(0).centre, 0),
+              1);
+}
+
 TEST_F(Export, OnlyDicomObjectsNameThePatient) {
     ASSERT_EQ(detect({}).status, 0);
     EXPECT_FALSE(fs::exists(output(".sr.dcm")));

@@ -81,6 +81,22 @@ TEST_F(Train, ANonFiniteLossStopsItAndKeepsTheLastGoodCheckpoint) {
     EXPECT_EQ(recovered.status, 0) << recovered.err;
 }
 
+TEST_F(Train, FineTuningInheritsTheWeightsAndWhatTheyMet) {
+    ASSERT_EQ(run("parent", {"--set=train.max_steps=3"}).status, 0);
+    const std::string start = "--set=train.start_from=" + (folder / "parent").string();
+    EXPECT_THAT(run("child", {start, "--fold=0", "--set=data.folds=3"}).err, HasSubstr("cannot be a test scan"));
+    EXPECT_EQ(run("parent", {start, "--force"}).status, 2);
+    const Model parent = Model::open(folder / "parent");
+    fs::remove(folder / "cases" / (parent.info.training_series.at(0) + ".safetensors"));
+    ASSERT_EQ(run("child", {start, "--seed=1", "--set=train.max_steps=1", "--set=train.learning_rate=0"}).status, 0);
+    const Model child = Model::open(folder / "child");
+    EXPECT_EQ(child.info.role_of(parent.info.training_series.at(0)), "training");
+    const auto first_weight = [](const Model& model) {
+        return *static_cast<const float*>(model.weights.at("proposer.head.weight").data.get());
+    };
+    EXPECT_EQ(first_weight(child), first_weight(parent));
+}
+
 TEST_F(Train, ATimeBoundEndsIt) {
     ASSERT_EQ(run("model", {"--set=train.max_steps=0", "--set=train.max_minutes=0.01"}).status, 0);
     EXPECT_GE(Checkpoint::open(folder / "model/checkpoints/last.safetensors", 3).run.now.seconds, 0.6);

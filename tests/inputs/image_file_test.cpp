@@ -57,6 +57,17 @@ TEST(ImageFile, NiftiIsRasAndScaled) {
         speckle());
 }
 
+TEST(ImageFile, ATiltedNiftiKeepsItsShear) {
+    const Scratch folder;
+    std::string file = nifti_by_hand([](std::int16_t hu) { return hu; });
+    constexpr float lean_mm = 0.5;
+    file[252] = 1;  // A qform too, as converters write.
+    std::memcpy(&file[304], &lean_mm, sizeof(lean_mm));
+    const CtVolume tilted = read_image_file(folder.file("a.nii", file));
+    EXPECT_LT(length(tilted.grid().to_world(Index{0, 0, 10}) - WorldPoint{-20.5, 26.25, -75}), 1e-4);
+    EXPECT_THAT(error_of([&] { write_image_file(tilted, folder / "b.nii"); }), HasSubstr("sheared"));
+}
+
 TEST(ImageFile, FloatVoxelsWithPadding) {
     const Scratch folder;
     std::ignore = folder.file(

@@ -33,6 +33,8 @@ struct TrainingJob {
     std::map<std::string, std::string> identity;
     /// Called with each set of weights that should become the model.
     std::function<void(const TrainedWeights&)> publish;
+    /// Weights to start from; empty for a random start.
+    StoredTensors initial_weights = {};
 };
 
 /// A way to find nodules, set up from its config.

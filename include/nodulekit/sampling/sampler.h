@@ -30,6 +30,7 @@ struct SamplerSettings {
     double transplant_min_scale;
     double transplant_max_scale;
     double faint_share;
+    double faint_min_mm;
     double decoy_share;
 };
 

@@ -1,3 +1,5 @@
+#include <format>
+
 #include "methods/scout/encoding.h"
 #include "methods/scout/stages.h"
 #include "nodulekit/base/parallel.h"
