@@ -26,8 +26,8 @@ MistakeList misses_of(const Score& score) {
     const std::size_t count = missed.size();
     missed.resize(std::min(count, most_misses));
     return {"Missed nodules: " + score.name,
-            std::format("{} of {} are not found at one false positive per scan. {} are shown, the lowest score first.",
-                        count, score.matching.nodules.size(), missed.size()),
+            std::format("Not found at one false positive per scan: {} of {}. Shown, from the lowest score: {}.", count,
+                        score.matching.nodules.size(), missed.size()),
             missed};
 }
 

@@ -22,6 +22,8 @@ footer { margin-top: 32px; }
 table { border-collapse: collapse; margin: 12px 0; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; padding: 5px 14px 5px 0; border-bottom: 1px solid #333a43; }
 th { color: #9aa4b0; font-weight: 500; font-size: 13px; }
+td:first-child a { font-size: 13px; overflow-wrap: anywhere; }
+td:not(:first-child, :last-child) { white-space: nowrap; }
 .row { display: grid; grid-template-columns: repeat(auto-fit, minmax(220px, 1fr)); gap: 12px; }
 .row.small { max-width: 760px; }
 .wide { max-width: 760px; }
