@@ -97,16 +97,16 @@ void convert_as(const void* bytes, const Encoding& encoding, std::span<std::int1
 
 void convert(const void* bytes, const Encoding& encoding, std::span<std::int16_t> hu) {
     switch (encoding.type) {
-        case Component::UCHAR: return convert_as<std::uint8_t>(bytes, encoding, hu);
-        case Component::CHAR: return convert_as<std::int8_t>(bytes, encoding, hu);
-        case Component::USHORT: return convert_as<std::uint16_t>(bytes, encoding, hu);
-        case Component::SHORT: return convert_as<std::int16_t>(bytes, encoding, hu);
-        case Component::UINT: return convert_as<std::uint32_t>(bytes, encoding, hu);
-        case Component::INT: return convert_as<std::int32_t>(bytes, encoding, hu);
+        case Component::UCHAR: convert_as<std::uint8_t>(bytes, encoding, hu); break;
+        case Component::CHAR: convert_as<std::int8_t>(bytes, encoding, hu); break;
+        case Component::USHORT: convert_as<std::uint16_t>(bytes, encoding, hu); break;
+        case Component::SHORT: convert_as<std::int16_t>(bytes, encoding, hu); break;
+        case Component::UINT: convert_as<std::uint32_t>(bytes, encoding, hu); break;
+        case Component::INT: convert_as<std::int32_t>(bytes, encoding, hu); break;
         case Component::LONG:
-        case Component::LONGLONG: return convert_as<std::int64_t>(bytes, encoding, hu);
-        case Component::FLOAT: return convert_as<float>(bytes, encoding, hu);
-        case Component::DOUBLE: return convert_as<double>(bytes, encoding, hu);
+        case Component::LONGLONG: convert_as<std::int64_t>(bytes, encoding, hu); break;
+        case Component::FLOAT: convert_as<float>(bytes, encoding, hu); break;
+        case Component::DOUBLE: convert_as<double>(bytes, encoding, hu); break;
         default: throw Error("its voxel type cannot hold Hounsfield units");
     }
 }
