@@ -7,6 +7,8 @@ foreach(library CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplus
   target_include_directories(${library} INTERFACE ${NODULEKIT_HEADERS})
 endforeach()
 
+add_library(Eigen3::Eigen INTERFACE IMPORTED)
+target_include_directories(Eigen3::Eigen INTERFACE ${NODULEKIT_HEADERS}/eigen3)
 add_library(spdlog_library INTERFACE IMPORTED)
 target_compile_definitions(spdlog_library INTERFACE SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY)
 

@@ -49,6 +49,8 @@ function(nodulekit_module name)
   if(arg_TORCH)
     target_link_libraries(${target} PRIVATE torch_library)
     target_link_libraries(nodulekit_methods PRIVATE ${target})
+    # Even with a precompiled header, each file that sees LibTorch costs eight seconds.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${unity} UNITY_BUILD_BATCH_SIZE 0)
     if(name STREQUAL nn)
       target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src/nn/torch.h)
     elseif(NOT NODULEKIT_LINT)

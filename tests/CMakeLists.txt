@@ -25,7 +25,7 @@ function(nodulekit_tests folder)
 endfunction()
 
 nodulekit_tests(unit)
-nodulekit_tests(nn nodulekit_methods torch_library)
+nodulekit_tests(nn nodulekit_methods torch_library Eigen3::Eigen)
 nodulekit_tests(contract)
 if(NODULEKIT_IMAGING)
   add_library(dicom_writer STATIC support/dicom_writer.cpp)

@@ -140,6 +140,14 @@ std::vector<int> Config::integers(const std::string& key, const std::vector<int>
     return result;
 }
 
+std::vector<int> Config::sized_integers(const std::string& key, const std::vector<int>& fallback, Range range) {
+    std::vector<int> numbers = integers(key, fallback, range);
+    if (numbers.size() != fallback.size()) {
+        throw UsageError("'{}' must list {} numbers", key, fallback.size());
+    }
+    return numbers;
+}
+
 void Config::trust_present_keys() {
     for (const auto& entry : values_) {
         read_keys_.insert(entry.first);

@@ -11,6 +11,13 @@ bool Labels::touch(const WorldPoint& point, double margin_mm) const {
     return std::ranges::any_of(nodules, near) || std::ranges::any_of(excluded, near);
 }
 
+const DrawnNodule* drawing_of(const Nodule& nodule, const std::vector<DrawnNodule>& drawings) {
+    const auto nearest = std::ranges::min_element(
+        drawings, {}, [&](const DrawnNodule& drawn) { return length(drawn.nodule.centre - nodule.centre); });
+    const bool same = nearest != drawings.end() && nodule.contains(nearest->nodule.centre) && nearest->nodule.contains(nodule.centre);
+    return same ? &*nearest : nullptr;
+}
+
 int Case::slice_number_at(const WorldPoint& point) const {
     const int slice = std::clamp(stored_grid().to_index(point).z, 0, stored_grid().size().z - 1);
     const bool numbered = storage && std::ssize(storage->slice_numbers) == storage->grid.size().z;

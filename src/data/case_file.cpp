@@ -32,6 +32,10 @@ void save_case(const Case& scan, const fs::path& path, std::string_view source) 
     TensorFile file;
     put_volume("hu", scan.hu, file, header);
     put_volume("lungs", scan.lungs, file, header);
+    for (const DrawnNodule& drawn : scan.drawings) {
+        put_volume(std::format("mask{}", header["drawings"].size()), drawn.mask, file, header);
+        header["drawings"].push_back({{"nodule", drawn.nodule}, {"ratings", drawn.ratings}});
+    }
     set_header(file, header);
     file.save(path);
 }
@@ -58,6 +62,10 @@ Case load_case(const fs::path& path) {
             const Vector size = stored.at("size");
             scan.storage = {Grid(checked_size(size.x, size.y, size.z), stored.at("origin_mm"), stored.at("steps_mm")),
                             stored.at("slice_numbers")};
+        }
+        for (const Json& drawn : header.value("drawings", Json::array())) {
+            scan.drawings.push_back({drawn.at("nodule"), get_volume<std::uint8_t>(std::format("mask{}", scan.drawings.size()), file, header),
+                                     drawn.at("ratings")});
         }
         return scan;
     });

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "data/lidc_masks.h"
 #include "nodulekit/data/measurement.h"
 
 namespace nodulekit::lidc {
@@ -42,6 +43,7 @@ Nodule measure(const Mark& mark, const SliceGeometry& geometry) {
 struct Group {
     std::set<int> readers;
     std::vector<Nodule> views;
+    std::vector<const Mark*> marks;
 
     [[nodiscard]] bool overlaps(const Group& other) const {
         return std::ranges::any_of(views, [&](const Nodule& a) {
@@ -63,18 +65,13 @@ struct Group {
     }
 };
 
-}  // namespace
-
-Labels consensus(const Reading& reading, const SliceGeometry& geometry, int agreement) {
-    Labels labels;
+std::vector<Group> group_outlines(const Reading& reading, const SliceGeometry& geometry) {
     std::vector<Group> groups;
     for (const Mark& mark : reading.marks) {
-        const Nodule view = measure(mark, geometry);
         if (!mark.outlined) {
-            labels.excluded.push_back(view);
             continue;
         }
-        const Group own{{mark.reader}, {view}};
+        const Group own{{mark.reader}, {measure(mark, geometry)}, {&mark}};
         Group joined = own;
         std::erase_if(groups, [&](const Group& group) {
             if (!own.overlaps(group)) {
@@ -82,14 +79,45 @@ Labels consensus(const Reading& reading, const SliceGeometry& geometry, int agre
             }
             joined.readers.insert(group.readers.begin(), group.readers.end());
             joined.views.insert(joined.views.end(), group.views.begin(), group.views.end());
+            joined.marks.insert(joined.marks.end(), group.marks.begin(), group.marks.end());
             return true;
         });
         groups.push_back(std::move(joined));
     }
-    for (const Group& group : groups) {
+    return groups;
+}
+
+}  // namespace
+
+void keep_fuller(Reading reading, std::map<std::string, Reading, std::less<>>& by_series) {
+    const auto [kept, first] = by_series.try_emplace(reading.series);
+    if (first || kept->second.marks.size() < reading.marks.size()) {
+        kept->second = std::move(reading);
+    }
+}
+
+Labels consensus(const Reading& reading, const SliceGeometry& geometry, int agreement) {
+    Labels labels;
+    for (const Mark& mark : reading.marks) {
+        if (!mark.outlined) {
+            labels.excluded.push_back(measure(mark, geometry));
+        }
+    }
+    for (const Group& group : group_outlines(reading, geometry)) {
         (std::ssize(group.readers) >= agreement ? labels.nodules : labels.excluded).push_back(group.mean());
     }
     return labels;
+}
+
+std::vector<DrawnNodule> drawings(const Reading& reading, const SliceGeometry& geometry, const Grid& scan) {
+    std::vector<DrawnNodule> drawn;
+    for (const Group& group : group_outlines(reading, geometry)) {
+        if (std::optional<Mask> mask = consensus_mask(group.marks, geometry, scan)) {
+            drawn.push_back({group.mean(), std::move(*mask), {}});
+            std::ranges::transform(group.marks, std::back_inserter(drawn.back().ratings), &Mark::ratings);
+        }
+    }
+    return drawn;
 }
 
 }  // namespace nodulekit::lidc

@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "nodulekit/detect/detector.h"
+#include "nodulekit/eval/froc.h"
 
 namespace nodulekit {
 
@@ -19,6 +20,11 @@ std::vector<Finding> suppress_overlaps(std::vector<Finding> findings, double min
         }
     }
     return kept;
+}
+
+std::vector<Finding> best_findings(const Case& scan, std::vector<Finding> findings) {
+    std::erase_if(findings, [&](const Finding& finding) { return !scan.in_search_region(finding.centre); });
+    return suppress_overlaps(std::move(findings), 4, max_marks_per_scan);
 }
 
 }  // namespace nodulekit

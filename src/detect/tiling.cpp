@@ -1,7 +1,9 @@
 #include "nodulekit/detect/tiling.h"
 
 #include "nodulekit/base/error.h"
+#include "nodulekit/data/masks.h"
 #include "nodulekit/geometry/morphology.h"
+#include "nodulekit/geometry/resample.h"
 
 namespace nodulekit {
 
@@ -35,6 +37,51 @@ std::vector<Tile> plan_tiles(const Index& size, double max_tile_voxels, int halo
     });
     return tiles;
 }
+
+std::vector<Tile> plan_equal_tiles(const Case& scan, const Grid& grid, const Index& size, int halo) {
+    const Mask lungs = lung_labels_on(scan, grid);
+    const auto part_in = [&](const Box& box) {
+        const Box found = bounding_box(crop(lungs, box));
+        return Box{box.begin + found.begin, box.begin + found.end};
+    };
+    // Each slab, and each of its rows, starts where its own part of the lungs does, which saves tiles at the rim.
+    std::vector<Box> parts{part_in(grid.box())};
+    for (const int axis : {2, 1, 0}) {
+        const int core = size[axis] == 1 || size[axis] >= grid.size()[axis] ? size[axis] : size[axis] - 2 * halo;
+        std::vector<Box> finer;
+        for (const Box& part : parts) {
+            for (int begin = part.begin[axis]; begin < part.end[axis]; begin += core) {
+                Box piece = part;
+                piece.begin[axis] = begin;
+                piece.end[axis] = std::min(begin + core, part.end[axis]);
+                if (const Box filled = part_in(piece); !filled.empty()) {
+                    finer.push_back(filled);
+                }
+            }
+        }
+        parts = std::move(finer);
+    }
+    std::vector<Tile> tiles;
+    for (const Box& part : parts) {
+        const Index spare = size - part.size();
+        const Index begin = part.begin - Index{spare.x / 2, spare.y / 2, spare.z / 2};
+        tiles.push_back({{begin, begin + size}, part});
+    }
+    return tiles;
+}
+
+Grid slice_grid(const Case& scan, double spacing_mm, double max_gap_mm, int stride) {
+    const Grid& own = scan.hu.grid();
+    const Grid plane = search_grid(scan, spacing_mm, stride);
+    const int step = std::max(1, static_cast<int>(max_gap_mm / own.spacing_mm().z + 1e-3));
+    const auto slice_at = [&](int z) { return std::clamp(own.to_index(plane.to_world(Index{0, 0, z})).z, 0, own.size().z - 1); };
+    const int first = slice_at(0) / step * step;
+    return Grid::aligned({plane.size().x, plane.size().y, (slice_at(plane.size().z - 1) - first) / step + 1},
+                         {plane.origin().x, plane.origin().y, own.to_world(Index{0, 0, first}).z},
+                         {spacing_mm, spacing_mm, step * own.spacing_mm().z});
+}
+
+
 
 Grid search_grid(const Case& scan, double spacing_mm, int stride) {
     const Box region = bounding_box(scan.lungs);

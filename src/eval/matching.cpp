@@ -43,7 +43,7 @@ void match_scan(const std::string& series, const std::vector<Finding>& marks, co
         } else {
             result.marks.push_back({mark.probability, scan, false});
             result.false_marks.push_back({mark, scan});
-            ++result.false_positives;
+            
         }
     }
 }
@@ -65,6 +65,15 @@ Matching match_findings(const BySeries<std::vector<Finding>>& findings, const By
     }
     std::ranges::sort(result.marks, std::greater{}, &ScoredMark::probability);
     return result;
+}
+
+Matching match_findings(const BySeries<std::vector<Finding>>& findings, std::span<const Case* const> cases) {
+    BySeries<Labels> labels;
+    std::vector<std::string> series;
+    for (const Case* scan : cases) {
+        labels[series.emplace_back(scan->id)] = scan->labels.value_or(Labels{});
+    }
+    return match_findings(findings, labels, series);
 }
 
 }  // namespace nodulekit

@@ -31,13 +31,24 @@ Contour read_contour(const pugi::xml_node& node, const char* pixel_tag) {
     return contour;
 }
 
+Ratings read_ratings(const pugi::xml_node& characteristics) {
+    Ratings ratings;
+    for (const char* name : rating_names) {
+        // Some files leave a rating empty, or give 0 for none.
+        if (const int rating = characteristics.child(name).text().as_int(); rating > 0) {
+            ratings[name] = rating;
+        }
+    }
+    return ratings;
+}
+
 void read_session(const pugi::xml_node& session, int reader, std::vector<Mark>& marks) {
-    const auto add = [&](std::vector<Contour> contours) {
+    const auto add = [&](std::vector<Contour> contours, const Ratings& ratings) {
         std::erase_if(contours, [](const Contour& contour) { return contour.edge.empty(); });
         const bool outlined =
             std::ranges::any_of(contours, [](const Contour& contour) { return contour.edge.size() > 1; });
         if (!contours.empty()) {
-            marks.push_back({reader, outlined, std::move(contours)});
+            marks.push_back({reader, outlined, std::move(contours), ratings});
         }
     };
     for (const pugi::xml_node& nodule : session.children("unblindedReadNodule")) {
@@ -45,10 +56,10 @@ void read_session(const pugi::xml_node& session, int reader, std::vector<Mark>& 
         for (const pugi::xml_node& roi : nodule.children("roi")) {
             contours.push_back(read_contour(roi, "edgeMap"));
         }
-        add(std::move(contours));
+        add(std::move(contours), read_ratings(nodule.child("characteristics")));
     }
     for (const pugi::xml_node& non_nodule : session.children("nonNodule")) {
-        add({read_contour(non_nodule, "locus")});
+        add({read_contour(non_nodule, "locus")}, {});
     }
 }
 

@@ -1,34 +1,49 @@
 #include "nn/blocks.h"
 
-#include <torch/nn/init.h>
+#include <format>
+
+#include "nn/normalization.h"
 
 namespace nodulekit::nn {
+namespace {
 
-ConvBlockImpl::ConvBlockImpl(int in, int out, int kernel, int stride)
-    : stride_(stride),
-      weight_(register_parameter("weight", torch::empty({out, in, kernel, kernel, kernel}, at::TensorOptions(),
-                                                        at::MemoryFormat::ChannelsLast3d))),
-      norm_(register_module("norm", torch::nn::BatchNorm3d(out))) {
-    torch::nn::init::kaiming_uniform_(weight_);
+torch::nn::BatchNorm3d norm_of(const ConvSpec& spec) {
+    torch::nn::BatchNorm3d norm(torch::nn::BatchNorm3dOptions(spec.out).track_running_stats(spec.norm == Norm::batch));
+    norm->weight.detach().fill_(spec.gain);
+    return norm;
 }
 
-at::Tensor ConvBlockImpl::convolve(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) const {
-    return at::conv3d(x, weight, bias, stride_, weight.size(2) / 2);
-}
+}  // namespace
 
-at::Tensor ConvBlockImpl::forward(const at::Tensor& x) {
-    if (frozen_weight_.defined()) {
-        return convolve(x, frozen_weight_, frozen_bias_).relu_();
+ConvBlockImpl::ConvBlockImpl(const ConvSpec& spec)
+    : spec_(spec),
+      weight_(register_parameter("weight", torch::empty({spec.out, spec.in, spec.planar ? 1 : spec.kernel, spec.kernel, spec.kernel},
+                                                        at::TensorOptions(), at::MemoryFormat::ChannelsLast3d))) {
+    torch::nn::init::kaiming_uniform_(weight_, spec.slope);
+    if (spec.norm == Norm::none) {
+        bias_ = register_parameter("bias", torch::zeros({spec.out}));
+    } else {
+        norm_ = register_module("norm", norm_of(spec));
     }
-    return norm_(convolve(x, weight_.to(x.scalar_type()), {})).relu_();
+}
+
+at::Tensor ConvBlockImpl::forward(const at::Tensor& x, const at::Tensor& residual) {
+    if (frozen_) {
+        return spec_.norm == Norm::instance ? normalize((*frozen_)(x, {}, 1), norm_, residual, spec_.slope)
+                                            : (*frozen_)(x, residual, spec_.slope);
+    }
+    const at::Tensor y = convolve(x, weight_, bias_, spec_.sliding);
+    return norm_ ? normalize(y, norm_, residual, spec_.slope) : activate(y, residual, spec_.slope);
 }
 
 void ConvBlockImpl::freeze(at::ScalarType precision) {
     const torch::NoGradGuard no_grad;
+    if (spec_.norm != Norm::batch) {
+        frozen_.emplace(weight_, bias_, spec_.sliding, precision);
+        return;
+    }
     const at::Tensor scale = norm_->weight * (norm_->running_var + norm_->options.eps()).rsqrt();
-    frozen_weight_ =
-        (weight_ * scale.view({-1, 1, 1, 1, 1})).to(precision).contiguous(at::MemoryFormat::ChannelsLast3d);
-    frozen_bias_ = (norm_->bias - norm_->running_mean * scale).to(precision);
+    frozen_.emplace(weight_ * scale.view({-1, 1, 1, 1, 1}), norm_->bias - norm_->running_mean * scale, spec_.sliding, precision);
 }
 
 ConvStackImpl::ConvStackImpl(int in, int out, int depth, int stride) {
@@ -45,6 +60,43 @@ at::Tensor ConvStackImpl::forward(at::Tensor x) {
     return x;
 }
 
+ResidualStackImpl::ResidualStackImpl(int in, int out, int depth) {
+    for (int i = 0; i < depth; ++i) {
+        const ConvBlock first = register_module(std::format("{}a", i), ConvBlock(i == 0 ? in : out, out));
+        blocks_.emplace_back(first, register_module(std::format("{}b", i), ConvBlock(ConvSpec{.in = out, .out = out, .gain = residual_gain})));
+    }
+    if (in != out) {
+        projection_ = register_module("projection", ConvBlock(ConvSpec{.in = in, .out = out, .kernel = 1, .slope = 1}));
+    }
+}
+
+at::Tensor ResidualStackImpl::forward(at::Tensor x) {
+    at::Tensor shortcut = projection_ ? projection_(x) : x;
+    for (auto& [first, second] : blocks_) {
+        x = shortcut = second(first(x), shortcut);
+    }
+    return x;
+}
+
+UpBlockImpl::UpBlockImpl(const ConvSpec& spec)
+    : slope_(spec.slope),
+      weight_(register_parameter("weight", torch::randn({2, 2, 2, spec.out, spec.in}) * std::sqrt(2.0 / spec.in))),
+      norm_(register_module("norm", norm_of(spec))) {}
+
+at::Tensor UpBlockImpl::forward(const at::Tensor& x) {
+    // The eight cells that one cell becomes overlap no others, so this is one matrix product.
+    const at::IntArrayRef n = x.sizes();
+    const at::Tensor finer = at::linear(x.permute({0, 2, 3, 4, 1}), weight_.flatten(0, 3).to(x.scalar_type()))
+                                 .view({n[0], n[2], n[3], n[4], 2, 2, -1})
+                                 .permute({0, 1, 4, 2, 5, 3, 6})
+                                 .reshape({n[0], 2 * n[2], 2 * n[3], 2 * n[4], -1});
+    return normalize(finer.permute({0, 4, 1, 2, 3}), norm_, {}, slope_);
+}
+
+double read_width(Config& config) { return config.number("network.width", 1, {0.01, 4}); }
+
+int scaled(int channels, double width) { return 8 * std::max(1, static_cast<int>(std::lround(channels * width / 8))); }
+
 at::Tensor by_cell(const at::Tensor& features) { return features.permute({0, 2, 3, 4, 1}).to(at::kFloat); }
 
 at::Tensor add_upsampled(const at::Tensor& fine, const at::Tensor& coarse) {
@@ -57,9 +109,24 @@ at::Tensor add_upsampled(const at::Tensor& fine, const at::Tensor& coarse) {
     return sum.reshape(detail.sizes()).permute({0, 4, 1, 2, 3});
 }
 
-at::Tensor focal_loss(const at::Tensor& logits, const at::Tensor& labels) {
-    return at::binary_cross_entropy_with_logits(logits, labels, {}, {}, at::Reduction::None) *
-           (logits.sigmoid() - labels).square();
+at::Tensor join(const at::Tensor& first, const at::Tensor& second) {
+    return at::cat({first.permute({0, 2, 3, 4, 1}), second.permute({0, 2, 3, 4, 1})}, 4).permute({0, 4, 1, 2, 3});
 }
+
+at::Tensor halve(const at::Tensor& maps) {
+    if (maps.requires_grad()) {
+        return at::max_pool3d(maps, 2);
+    }
+    // LibTorch's pooling also works out where each maximum was, which takes most of its time.
+    at::Tensor pooled = maps.permute({0, 2, 3, 4, 1});
+    for (const int axis : {1, 2, 3}) {
+        pooled = at::maximum(pooled.slice(axis, 0, {}, 2), pooled.slice(axis, 1, {}, 2));
+    }
+    return pooled.permute({0, 4, 1, 2, 3});
+}
+
+at::Tensor every_other(const at::Tensor& maps) { return maps.slice(2, 0, {}, 2).slice(3, 0, {}, 2).slice(4, 0, {}, 2); }
+
+at::Tensor drop_channels(const at::Tensor& maps, double share, bool training) { return at::feature_dropout(maps, share, training); }
 
 }  // namespace nodulekit::nn

@@ -42,6 +42,35 @@ Volume<Record> view_records(const at::Tensor& records, std::int64_t sample, cons
     return {grid, std::shared_ptr<void>(std::make_shared<at::Tensor>(records), records[sample].data_ptr<float>())};
 }
 
+/// Records of floats along the last axis of a contiguous fp32 tensor on the CPU, in its own memory.
+template <class Record>
+std::span<Record> records_in(const at::Tensor& records) {
+    TORCH_CHECK(records.is_contiguous() && records.is_cpu() && records.scalar_type() == at::kFloat);
+    return {static_cast<Record*>(records.data_ptr()), static_cast<std::size_t>(records.numel() / field_count<Record>)};
+}
+
+/// As [records, fields].
+template <class Record>
+at::Tensor to_records(const std::vector<Record>& records) {
+    at::Tensor tensor = at::empty({std::ssize(records), field_count<Record>});
+    std::ranges::copy(records, records_in<Record>(tensor).begin());
+    return tensor;
+}
+
+/// A volume's slices as [D, 1, H, W], in its own memory.
+inline at::Tensor view_slices(const Volume<float>& volume) {
+    return at::from_blob(volume.storage().get(), {volume.size().z, 1, volume.size().y, volume.size().x});
+}
+
+/// Of the last three axes.
+inline Index size_of(const at::Tensor& maps) {
+    return {static_cast<int>(maps.size(-1)), static_cast<int>(maps.size(-2)), static_cast<int>(maps.size(-3))};
+}
+
+inline at::Tensor part_of(const at::Tensor& maps, const Box& box) {
+    return maps.slice(-1, box.begin.x, box.end.x).slice(-2, box.begin.y, box.end.y).slice(-3, box.begin.z, box.end.z);
+}
+
 using NamedTensors = std::map<std::string, at::Tensor>;
 
 /// Parameters and buffers.

@@ -1,7 +1,9 @@
 #include "nn/device.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/DeviceAccelerator.h>
 #include <torch/cuda.h>
+#include <unistd.h>
 
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/parallel.h"
@@ -41,6 +43,16 @@ Device::Device(const Compute& compute) : where(choose_device(compute.device)) {
     if (compute.precision == "bf16" || (compute.precision == "auto" && native)) {
         precision = at::kBFloat16;
     }
+}
+
+Budget Device::budget() const {
+    const double narrowing = precision == at::kFloat ? 1 : 1.6;
+    if (where.is_cuda()) {
+        const std::size_t bytes = at::accelerator::getMemoryInfo(std::max<c10::DeviceIndex>(where.index(), 0)).second;
+        return {0.8 * narrowing * static_cast<double>(bytes), 10e12 * narrowing};
+    }
+    const auto bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    return {0.4 * narrowing * bytes, 100e9 * narrowing * thread_count()};
 }
 
 std::string Device::description() const {

@@ -2,6 +2,7 @@
 
 #include "nn/torch.h"
 #include "nodulekit/detect/detector.h"
+#include "nodulekit/training/batch_shape.h"
 
 namespace nodulekit::nn {
 
@@ -10,6 +11,8 @@ struct Device {
     explicit Device(const Compute& compute);
 
     [[nodiscard]] std::string description() const;
+    /// Roughly what training can count on here, for any length of time.
+    [[nodiscard]] Budget budget() const;
 
     torch::Device where = torch::kCPU;
     /// Of activations. Parameters, losses and decoded positions are always fp32.

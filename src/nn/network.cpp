@@ -2,9 +2,13 @@
 
 #include "nn/blocks.h"
 #include "nn/trainer.h"
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
 
 namespace nodulekit::nn {
 namespace {
+
+constexpr int largest_crop = 512;
 
 class NetworkDetector : public Detector {
 public:
@@ -14,6 +18,16 @@ public:
     [[nodiscard]] std::vector<Finding> detect(const Case& scan) const override {
         const c10::InferenceMode inference;
         return network_->detect(scan, device_);
+    }
+
+    [[nodiscard]] std::optional<std::vector<Mask>> segment(const Case& scan, std::span<const Finding> findings) const override {
+        const c10::InferenceMode inference;
+        return network_->segment(scan, findings, device_);
+    }
+
+    [[nodiscard]] std::optional<UnitJudgements> judge_units(const Case& scan, const Labels& labels) const override {
+        const c10::InferenceMode inference;
+        return network_->judge_units(scan, labels, device_);
     }
 
 private:
@@ -40,7 +54,38 @@ private:
 
 }  // namespace
 
-void load_frozen(Network& network, const StoredTensors& weights, const Device& device) {
+BatchShape read_batch_shape(Config& config, const BatchShape& fallback, int stride) {
+    const BatchShape shape{config.integer("input.crop", fallback.crop, {2.0 * stride, largest_crop}),
+                           config.integer("input.batch", fallback.batch, {2, 4096})};
+    if (shape.crop % stride != 0) {
+        throw UsageError("'input.crop' is {}, but must be a multiple of {}", shape.crop, stride);
+    }
+    return shape;
+}
+
+TrainedShapeImpl::TrainedShapeImpl(const Workload& workload)
+    : workload_(workload), stored_(register_buffer("crop_and_batch", at::tensor({workload.wanted.crop, workload.wanted.batch}, at::kLong))) {}
+
+void TrainedShapeImpl::fit(const Budget& budget) {
+    const BatchShape shape = fit_shape(workload_, budget);
+    stored_.copy_(at::tensor({shape.crop, shape.batch}, at::kLong));
+    if (shape != workload_.wanted) {
+        log::warning("batches of {} crops of {} do not suit this device{}; training on batches of {} crops of {} (train.fit_batches=false keeps them)",
+                     workload_.wanted.batch, workload_.wanted.crop, std::isfinite(budget.seconds) ? " in the time allowed" : "",
+                     shape.batch, shape.crop);
+    }
+}
+
+BatchShape TrainedShapeImpl::value() const {
+    const at::Tensor stored = stored_.cpu();
+    const BatchShape shape{stored[0].item<int>(), stored[1].item<int>()};
+    if (shape.crop < 2 * workload_.stride || shape.crop > largest_crop || shape.crop % workload_.stride != 0) {
+        throw Error("the model is damaged: it cannot have been trained on crops of {}", shape.crop);
+    }
+    return shape;
+}
+
+void load_frozen(Trainable& network, const StoredTensors& weights, const Device& device) {
     copy_from_stored(weights, state_of(network));
     network.to(device.where);
     network.eval();
@@ -53,9 +98,10 @@ void load_frozen(Network& network, const StoredTensors& weights, const Device& d
 
 std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,
                                         const Device& device) {
-    std::shared_ptr<Network> network = factory();
-    load_frozen(*network, weights, device);
-    return std::make_unique<NetworkDetector>(std::move(network), device);
+    const std::shared_ptr<Trainable> made = factory();
+    load_frozen(*made, weights, device);
+    const auto network = std::dynamic_pointer_cast<Network>(made);
+    return network ? std::make_unique<NetworkDetector>(network, device) : nullptr;
 }
 
 std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory factory) {

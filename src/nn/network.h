@@ -4,6 +4,7 @@
 #include "nn/device.h"
 #include "nodulekit/detect/method.h"
 #include "nodulekit/sampling/sampler.h"
+#include "nodulekit/training/batch_shape.h"
 
 namespace nodulekit::nn {
 
@@ -13,28 +14,75 @@ struct BatchKey {
     std::uint64_t step;
 
     [[nodiscard]] Random for_sample(std::uint64_t index) const { return {seed, step, index}; }
+    /// For a second batch of the same step.
+    [[nodiscard]] BatchKey other() const { return {~seed, step}; }
+    /// True for `share` of the run's samples, spread evenly, so that even a small batch has its part of them.
+    [[nodiscard]] bool in_share(int sample, int batch, double share) const {
+        const double before = static_cast<double>(step) * batch + sample;
+        return std::ceil((before + 1) * share) > std::ceil(before * share);
+    }
 };
 
 /// All that the trainer needs from a method: a module, batches and a loss.
-class Network : public torch::nn::Module {
+class Trainable : public torch::nn::Module {
 public:
+    /// Called once, before a new run's first step.
+    virtual void begin(const Sampler& /*sampler*/, const Budget& /*budget*/) {}
+    /// Called before each step, with the share of the run that is done.
+    virtual void advance(double /*share_done*/) {}
     /// On the CPU, possibly on a background thread.
     [[nodiscard]] virtual NamedTensors make_batch(const Sampler& sampler, const BatchKey& key,
                                                   at::ScalarType precision) const = 0;
     /// The terms of the loss, each a scalar; the trainer sums them. The batch is on the network's device.
     virtual NamedTensors loss(const NamedTensors& batch) = 0;
-    /// As `Detector::detect`. The network is frozen and gradients are off.
-    virtual std::vector<Finding> detect(const Case& scan, const Device& device) = 0;
 };
 
-using NetworkFactory = std::function<std::shared_ptr<Network>()>;
+/// One that finds nodules. Its functions are those of `Detector`, called with the network frozen and gradients off.
+class Network : public Trainable {
+public:
+    virtual std::vector<Finding> detect(const Case& scan, const Device& device) = 0;
+    virtual std::optional<std::vector<Mask>> segment(const Case& /*scan*/, std::span<const Finding> /*findings*/, const Device& /*device*/) {
+        return std::nullopt;
+    }
+    virtual std::optional<UnitJudgements> judge_units(const Case& /*scan*/, const Labels& /*labels*/, const Device& /*device*/) {
+        return std::nullopt;
+    }
+};
+
+/// `input.crop`, a multiple of `stride`, and `input.batch`.
+BatchShape read_batch_shape(Config& config, const BatchShape& fallback, int stride);
+
+/// The shape that a network trains on. It is kept among the weights, so that a resumed run and detection use it too.
+class TrainedShapeImpl : public torch::nn::Module {
+public:
+    explicit TrainedShapeImpl(const Workload& workload);
+
+    /// Logs a change from the wanted shape.
+    void fit(const Budget& budget);
+    [[nodiscard]] BatchShape value() const;
+
+private:
+    Workload workload_;
+    at::Tensor stored_;
+};
+TORCH_MODULE(TrainedShape);
+
+using NetworkFactory = std::function<std::shared_ptr<Trainable>()>;
 
 /// Loads `weights`, and makes the network ready for inference alone.
-void load_frozen(Network& network, const StoredTensors& weights, const Device& device);
+void load_frozen(Trainable& network, const StoredTensors& weights, const Device& device);
+
+/// Null where the factory's networks do not find nodules.
 std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,
                                         const Device& device);
 
 /// A method that is trained by the shared trainer. Reads the trainer's and the sampler's keys.
 std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory factory);
+
+/// The method of a network that is built from its `Settings`, which are read from the config.
+template <class Kind>
+std::unique_ptr<Method> method_of(Config& config) {
+    return make_network_method(config, [settings = typename Kind::Settings(config)] { return std::make_shared<Kind>(settings); });
+}
 
 }  // namespace nodulekit::nn

@@ -36,7 +36,7 @@ Optimizer::Optimizer(const torch::nn::Module& module, OptimizerSettings settings
     }
     for (const auto& [name, tensor] : live_) {
         state_["network." + name] = tensor;
-        state_["average." + name] = average_[name] = tensor.clone();
+        state_["average." + name] = average_[name] = settings_.averaging > 0 ? tensor.clone() : tensor;
     }
 }
 
@@ -73,6 +73,9 @@ bool Optimizer::step(double learning_rate, long steps_taken) {
         for (at::Tensor& parameter : group.parameters) {
             parameter.mutable_grad().reset();
         }
+    }
+    if (settings_.averaging == 0) {
+        return true;
     }
     // Early on the average forgets faster, or a short run would end near its random start.
     const auto taken = static_cast<double>(steps_taken);

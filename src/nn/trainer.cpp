@@ -9,6 +9,9 @@
 namespace nodulekit::nn {
 namespace {
 
+/// Of a run that is bounded by time, mining takes about this much at most.
+constexpr double mining_share = 0.15;
+
 /// A GPU leaves the cores free to build batches. On a CPU with few cores, a background thread would only stall the
 /// network's threads at their barriers.
 int prefetch_depth(const TrainerSettings& settings, const Device& device) {
@@ -18,9 +21,9 @@ int prefetch_depth(const TrainerSettings& settings, const Device& device) {
     return device.where.is_cuda() ? std::clamp(thread_count() - 1, 1, 32) : thread_count() / 8;
 }
 
-std::shared_ptr<Network> initial_network(const NetworkFactory& factory, const Device& device, const TrainingJob& job) {
+std::shared_ptr<Trainable> initial_network(const NetworkFactory& factory, const Device& device, const TrainingJob& job) {
     torch::manual_seed(job.seed);
-    std::shared_ptr<Network> network = factory();
+    std::shared_ptr<Trainable> network = factory();
     if (!job.initial_weights.empty()) {
         with_context("train.start_from", [&] { copy_from_stored(job.initial_weights, state_of(*network)); });
     }
@@ -45,10 +48,12 @@ public:
     void run() {
         if (job_.resume && fs::exists(checkpoint_path("last"))) {
             resume();
+        } else {
+            network_->begin(sampler_, budget());
         }
         state_.identity = job_.identity;
         const Schedule& schedule = settings_.schedule;
-        if (state_.now.step > 0 && schedule.share_done(state_.now) >= 1) {
+        if (state_.now.step > 0 && finished()) {
             log::info("the run is already complete at step {}", state_.now.step);
             return;
         }
@@ -57,11 +62,12 @@ public:
         const Stopwatch clock;
         const double earlier_s = state_.now.seconds;
         double saved_at_s = 0;
-        while (schedule.share_done(state_.now) < 1) {
+        while (!finished()) {
             take_step();
             save_pending();
             state_.now.seconds = earlier_s + clock.seconds();
             record_step();
+            watch_plateau();
             const bool searched = search_if_due();
             if (searched || clock.seconds() - saved_at_s >= settings_.checkpoint_seconds) {
                 write_metrics(state_.metrics, job_.folder);
@@ -77,6 +83,20 @@ public:
 private:
     [[nodiscard]] fs::path checkpoint_path(const std::string& name) const {
         return job_.folder / "checkpoints" / (name + ".safetensors");
+    }
+
+    [[nodiscard]] double allowed_seconds() const {
+        return settings_.schedule.max_minutes > 0 ? 60 * settings_.schedule.max_minutes : std::numeric_limits<double>::infinity();
+    }
+
+    [[nodiscard]] Budget budget() const {
+        Budget budget = device_.budget();
+        budget.seconds = allowed_seconds();
+        return settings_.fit_batches ? budget : Budget{std::numeric_limits<double>::infinity(), 1};
+    }
+
+    [[nodiscard]] bool finished() const {
+        return settings_.schedule.share_done(state_.now) >= 1 || settings_.plateau.stalled(state_.validation_losses);
     }
 
     [[nodiscard]] Checkpoint snapshot() const {
@@ -100,11 +120,37 @@ private:
         log::info("resuming at step {}", state_.now.step);
     }
 
-    void take_step() {
-        NamedTensors batch = batches_.take(state_.now.step);
+    [[nodiscard]] NamedTensors on_device(NamedTensors batch) const {
         for (auto& entry : batch) {
             entry.second = entry.second.to(device_.where);
         }
+        return batch;
+    }
+
+    /// Each epoch ends with the loss on the same batches of the validation scans.
+    void watch_plateau() {
+        const Plateau& plateau = settings_.plateau;
+        const auto has_nodules = [](const Case* scan) { return scan->labels && !scan->labels->nodules.empty(); };
+        if (plateau.epoch_steps == 0 || state_.now.step % plateau.epoch_steps != 0 || std::ranges::none_of(job_.validation, has_nodules)) {
+            return;
+        }
+        const torch::NoGradGuard no_grad;
+        const Sampler unseen(job_.validation, {}, settings_.sampler);
+        network_->eval();
+        double& loss = state_.validation_losses.emplace_back();
+        for (std::uint64_t i = 0; std::cmp_less(i, plateau.batches); ++i) {
+            for (const auto& term : network_->loss(on_device(network_->make_batch(unseen, {job_.seed, i}, device_.precision)))) {
+                loss += term.second.item<double>() / plateau.batches;
+            }
+        }
+        network_->train();
+        log::info("epoch {}: validation loss {:.4f}{}", state_.validation_losses.size(), loss,
+                  plateau.stalled(state_.validation_losses) ? "; it has stalled, so training stops" : "");
+    }
+
+    void take_step() {
+        const NamedTensors batch = on_device(batches_.take(state_.now.step));
+        network_->advance(settings_.schedule.share_done(state_.now));
         // Dropout then depends on the step alone, and so repeats after a resume.
         torch::manual_seed(Random{job_.seed, static_cast<std::uint64_t>(state_.now.step)}.bits());
         losses_ = network_->loss(batch);
@@ -114,7 +160,7 @@ private:
             term = term.detach();
         }
         total.backward();
-        learning_rate_ = settings_.schedule.learning_rate(state_.now);
+        learning_rate_ = settings_.schedule.learning_rate(state_.now) * settings_.plateau.rate_factor(state_.validation_losses);
         if (!std::isfinite(total.item<double>()) || !optimizer_.step(learning_rate_, state_.now.step)) {
             const bool saved = fs::exists(checkpoint_path("last"));
             throw Error(
@@ -140,7 +186,7 @@ private:
 
     bool search_if_due() {
         const bool mining = settings_.schedule.mining_due(state_.last_mining, state_.now);
-        const bool validation = settings_.schedule.validation_due(state_.last_validation, state_.now);
+        const bool validation = finished() || settings_.schedule.validation_due(state_.last_validation, state_.now);
         if (!mining && !validation) {
             return false;
         }
@@ -151,18 +197,17 @@ private:
         if (mining) {
             batches_.discard();
             sampler_.set_hard_negatives(
-                mine_hard_negatives(*detector, sampler_, settings_.mining, state_.mining_round++));
+                mine_hard_negatives(*detector, sampler_, settings_.mining, state_.mining_round++, mining_share * allowed_seconds() / settings_.schedule.mining_rounds));
             state_.last_mining = state_.now;
             log::debug("step {}: {} hard negatives", state_.now.step, sampler_.hard_negatives().size());
         }
         if (validation) {
-            validate_and_publish(*detector, weights);
+            publish(detector ? validate(*detector, job_.validation) : Validation{}, weights);
         }
         return true;
     }
 
-    void validate_and_publish(const Detector& detector, const StoredTensors& weights) {
-        const Validation result = validate(detector, job_.validation);
+    void publish(const Validation& result, const StoredTensors& weights) {
         state_.last_validation = state_.now;
         state_.metrics.back().validation_cpm = result.cpm.value_or(-1);
         log::info("step {}, {:.1f} min: loss {:.3f}{}", state_.now.step, state_.now.seconds / 60,
@@ -183,7 +228,7 @@ private:
     TrainerSettings settings_;
     TrainingJob job_;
     Device device_;
-    std::shared_ptr<Network> network_;
+    std::shared_ptr<Trainable> network_;
     Optimizer optimizer_;
     Sampler sampler_;
     RunState state_;
@@ -202,6 +247,8 @@ TrainerSettings::TrainerSettings(Config& config)
       optimizer(config),
       sampler(config),
       mining(config),
+      plateau(config),
+      fit_batches(config.flag("train.fit_batches", true)),
       keep(config.choice("train.keep", {"best", "last"})),
       prefetch(config.integer("train.prefetch", -1, {-1, 256})),
       checkpoint_seconds(config.number("train.checkpoint_seconds", 60, {0, 1e9})),

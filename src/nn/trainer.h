@@ -2,6 +2,7 @@
 
 #include "nn/network.h"
 #include "nn/optimizer.h"
+#include "nodulekit/training/plateau.h"
 #include "nodulekit/training/schedule.h"
 #include "nodulekit/training/search.h"
 
@@ -14,6 +15,9 @@ struct TrainerSettings {
     OptimizerSettings optimizer;
     SamplerSettings sampler;
     MiningSettings mining;
+    Plateau plateau;
+    /// Whether a method may scale its crop and batch to the device and the time allowed.
+    bool fit_batches;
     /// Which weights become the model: "best" by validation CPM, or "last".
     std::string keep;
     /// Batches built ahead; -1 chooses.

@@ -1,6 +1,6 @@
 #include "outliner/network.h"
 
-#include "nodulekit/base/error.h"
+
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/geometry/resample.h"
 
@@ -105,8 +105,6 @@ nn::NamedTensors Network::loss(const nn::NamedTensors& batch) {
             {"texture", -0.1 * (logits.texture.log_softmax(1) * batch.at("texture")).sum(1).mean()}};
 }
 
-std::vector<Finding> Network::detect(const Case& /*scan*/, const nn::Device& /*device*/) {
-    throw std::logic_error("an outliner was asked to find nodules");
-}
+
 
 }  // namespace nodulekit::outliner

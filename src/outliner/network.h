@@ -31,7 +31,7 @@ struct Logits {
 };
 
 /// A small U-Net, with a texture classifier on its coarsest map.
-class Network : public nn::Network {
+class Network : public nn::Trainable {
 public:
     explicit Network(const Settings& settings);
 
@@ -39,7 +39,6 @@ public:
     [[nodiscard]] nn::NamedTensors make_batch(const Sampler& sampler, const nn::BatchKey& key,
                                               at::ScalarType precision) const override;
     nn::NamedTensors loss(const nn::NamedTensors& batch) override;
-    std::vector<Finding> detect(const Case& scan, const nn::Device& device) override;
 
 private:
     Settings settings_;

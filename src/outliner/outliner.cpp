@@ -3,6 +3,7 @@
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/geometry/resample.h"
+#include "nodulekit/training/schedule.h"
 #include "outliner/blob.h"
 #include "outliner/donors.h"
 #include "outliner/network.h"
@@ -74,7 +75,7 @@ public:
           factory_([settings = settings_] { return std::make_shared<Network>(settings); }),
           trainer_(nn::make_network_method(config, factory_)) {
         if (config.text("transplant.donors", "").empty() || SamplerSettings(config).transplant_share < 1 ||
-            config.integer("mining.rounds", 0, {0, 1e6}) > 0) {
+            Schedule(config).mining_rounds > 0) {
             throw UsageError(
                 "an outliner learns from the outlines of crops alone: set transplant.donors to their folder, and keep "
                 "transplant.share = 1 and mining.rounds = 0");
@@ -91,7 +92,7 @@ public:
         std::ranges::for_each(job.donors, [&](Donor& donor) { add_end_traces(donor, random); });
         const auto balls = std::lround(settings_.balls_per_donor * static_cast<double>(job.donors.size()));
         std::generate_n(std::back_inserter(job.donors), balls, [&] { return make_ball(random); });
-        job.validation.clear();  // Their patients give no donor, but there is no FROC to validate by.
+        
         trainer_->train(std::move(job));
     }
 

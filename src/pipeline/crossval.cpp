@@ -112,22 +112,21 @@ std::string protocol_of(const SplitSettings& split, const std::vector<Case>& cas
         has_excluded ? "with" : "without any", bootstrap_samples);
 }
 
-Score pooled_score(const std::string& name, const std::vector<fs::path>& runs, const std::vector<Split>& splits,
-                   std::uint64_t seed) {
+/// An entrant's run for each fold, and the scans that they were tested on.
+struct Runs {
+    std::string name;
+    std::vector<fs::path> folders = {};
+    CaseList tested = {};
+};
+
+Score pooled_score(const Runs& runs, std::uint64_t seed) {
     BySeries<std::vector<Finding>> findings;
-    BySeries<Labels> labels;
-    std::vector<std::string> series;
-    std::ranges::for_each(runs, [&](const fs::path& run) { findings.merge(read_findings(run / findings_file)); });
-    for (const Split& split : splits) {
-        for (const Case* scan : split.test) {
-            labels[series.emplace_back(scan->id)] = scan->labels.value_or(Labels{});
-        }
-    }
-    Matching matching = match_findings(findings, labels, series);
+    std::ranges::for_each(runs.folders, [&](const fs::path& run) { findings.merge(read_findings(run / findings_file)); });
+    Matching matching = match_findings(findings, runs.tested);
     if (matching.nodules.empty()) {
         throw Error("the test folds hold no nodule, so there is no sensitivity to measure");
     }
-    return score_of(name, std::move(matching), bootstrap_samples, seed);
+    return score_of(runs.name, std::move(matching), bootstrap_samples, seed);
 }
 
 }  // namespace
@@ -145,28 +144,30 @@ std::string crossval(const CrossvalOptions& options) {
                          folds.back());
     }
 
-    std::vector<Score> scores;
-    std::size_t missing = 0;
+    std::vector<Runs> all_runs;
     for (const Entrant& entrant : entrants) {
-        std::vector<Split> splits;
-        std::vector<fs::path> runs;
+        Runs& runs = all_runs.emplace_back(Runs{entrant.name});
         for (const int fold : folds) {
-            const Split& split = splits.emplace_back(split_cases(data.cases, entrant.plan.split, fold));
-            const fs::path& run = runs.emplace_back(run_folder(entrant, split, fold, options));
+            const Split split = split_cases(data.cases, entrant.plan.split, fold);
+            std::ranges::copy(split.test, std::back_inserter(runs.tested));
+            const fs::path& run = runs.folders.emplace_back(run_folder(entrant, split, fold, options));
             if (options.fold.value_or(fold) == fold && (options.common.force || !fs::exists(run / findings_file))) {
                 train_and_test(entrant, split, fold, data.folder, run, options);
             }
         }
-        missing += static_cast<std::size_t>(
-            std::ranges::count_if(runs, [](const fs::path& run) { return !fs::exists(run / findings_file); }));
-        if (missing == 0) {
-            scores.push_back(pooled_score(entrant.name, runs, splits, options.common.seed));
         }
+    // Only now, so that the job of an array that finishes last sees all that the others did meanwhile.
+    std::size_t missing = 0;
+    for (const Runs& runs : all_runs) {
+        missing += static_cast<std::size_t>(
+            std::ranges::count_if(runs.folders, [](const fs::path& run) { return !fs::exists(run / findings_file); }));
     }
     if (missing > 0) {
         log::info("{} still to do; the tables are written once all are done", counted(missing, "run"));
         return "";
     }
+    std::vector<Score> scores;
+    std::ranges::transform(all_runs, std::back_inserter(scores), [&](const Runs& runs) { return pooled_score(runs, options.common.seed); });
     const FolderLock lock(options.out, FolderLock::Wait::yes);  // The last jobs of an array may get here together.
     write_score_files(scores, options.out);
     return write_comparison(scores,

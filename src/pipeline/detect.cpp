@@ -21,6 +21,7 @@ struct Networks {
 struct Search {
     ScanResult result;
     std::vector<Outline> outlines;
+    std::optional<std::vector<Mask>> masks;
 };
 
 Search search(const Networks& networks, const Case& scan, const ModelInfo& model, double threshold) {
@@ -31,15 +32,15 @@ Search search(const Networks& networks, const Case& scan, const ModelInfo& model
         result.findings.push_back(
             {finding, is_left(scan.lungs.at(finding.centre, outside_lungs)), scan.slice_number_at(finding.centre)});
     }
-    std::vector<Outline> outlines =
-        networks.outliner->outline(scan.hu, std::span(findings).first(result.over_threshold().size()));
+    const std::span shown = std::span(findings).first(result.over_threshold().size());
+    std::vector<Outline> outlines = networks.outliner->outline(scan.hu, shown);
     for (std::size_t i = 0; i < outlines.size(); ++i) {
         ReportedFinding& finding = result.findings[i];
         finding.measurement = measure(scan.hu, outlines[i]);
         finding.diameter_mm = diameter_of_volume(finding.measurement.volume_mm3);
     }
     log::debug("{}: measuring {:.3f} s", scan.id, clock.seconds());
-    return {std::move(result), std::move(outlines)};
+    return {std::move(result), std::move(outlines), networks.detector->segment(scan, shown)};
 }
 
 /// Reads the scans in order, each while the one before it is searched.
@@ -125,7 +126,7 @@ std::vector<Outcome> detect(const DetectOptions& options, const Report& report) 
                 outcome = attempt(*source, [&] {
                     const Search found = with_context(
                         source->path.string(), [&] { return search(loaded, scan, finder.model.info, threshold); });
-                    results.add(*source, {scan, found.result, found.outlines});
+                    results.add(*source, {scan, found.result, found.outlines, found.masks ? &*found.masks : nullptr});
                     bar.clear();
                     report(found.result);
                 });

@@ -84,11 +84,18 @@ std::vector<Score> evaluate(const EvaluateOptions& options) {
         refuse_to_overwrite_scores(options.out, options.common.force);
     }
     const fs::path mistakes = options.out / "mistakes.html";
-    if (!options.scans.empty()) {
-        if (options.out.empty()) {
-            throw UsageError("--scans needs --out");
-        }
+    const fs::path roc = options.out / "roc.svg";
+    const bool by_unit = !options.model.empty();
+    if (by_unit && (options.scans.empty() || options.findings.size() != 1)) {
+        throw UsageError("--model needs --scans, and the one table of findings that it made");
+    }
+    if (!by_unit && !options.scans.empty() && options.out.empty()) {
+        throw UsageError("--scans needs --out");
+    }
+    const bool show_mistakes = !options.scans.empty() && !options.out.empty();
+    if (show_mistakes) {
         refuse_overwrite(mistakes, options.common.force);
+        refuse_overwrite(roc, options.common.force || !by_unit);
     }
     const std::vector<std::string> series = read_series_list(options.series);
     const BySeries<Labels> labels = read_labels(options.annotations, options.excluded);
@@ -106,7 +113,13 @@ std::vector<Score> evaluate(const EvaluateOptions& options) {
         std::ranges::for_each(score.warnings,
                               [&](const std::string& text) { log::warning("{}: {}", score.name, text); });
     }
-    if (!options.scans.empty()) {
+    if (by_unit) {
+        const UnitScore& units = scores.front().units.emplace(score_units(options.model, options.scans, series, labels, options.common));
+        if (!options.out.empty()) {
+            write_file(roc, units.roc_svg());
+        }
+    }
+    if (show_mistakes) {
         write_file(mistakes, draw_mistakes(scores, options.scans));
     }
     if (!options.out.empty()) {

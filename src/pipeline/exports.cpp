@@ -1,5 +1,7 @@
 #include "pipeline/exports.h"
 
+#include <ranges>
+
 #include "data/json_types.h"
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
@@ -14,6 +16,7 @@ namespace nodulekit {
 namespace {
 
 constexpr std::string_view always_written = "png";
+constexpr std::string_view detector_masks_suffix = ".masks.nii.gz";
 constexpr std::string_view segmentation_suffix = ".seg.dcm";
 
 struct Job {
@@ -46,13 +49,12 @@ void write_markups(const Job& job, const fs::path& path) {
 }
 
 /// A voxel holds the rank of the most probable finding that claims it.
-void write_label_map(const Job& job, const fs::path& path) {
-    const Case& scan = job.measured.scan;
+template <class Masks>
+void write_label_map(const Case& scan, const Masks& masks, const fs::path& path) {
     const Grid& grid = is_sheared(scan.stored_grid()) ? scan.hu.grid() : scan.stored_grid();
     CtVolume labels(grid, 0);
     std::int16_t rank = 0;
-    for (const Outline& outline : job.measured.outlines) {
-        const Mask& mask = outline.mask;
+    for (const Mask& mask : masks) {
         ++rank;
         grid.box_around(mask.grid().centre(), mask.grid().radius_mm()).for_each([&](const Index& i) {
             labels[i] = labels[i] == 0 && mask.at(grid.to_world(i), 0) != 0 ? rank : labels[i];
@@ -84,7 +86,8 @@ constexpr std::array<Kind, 6> kinds{{
          write_dicom_report(*job.dicom, job.measured.result, job.file(segmentation_suffix), path);
      }},
     {"slicer", ".mrk.json", false, write_markups},
-    {"nifti", label_map_suffix, false, write_label_map},
+    {"nifti", label_map_suffix, false, [](const Job& job, const fs::path& path) {
+  write_label_map(job.measured.scan, job.measured.outlines | std::views::transform(&Outline::mask), path); }},
     {"html", page_suffix, false,
      [](const Job& job, const fs::path& path) { write_file(path, report::scan_page(job.measured)); }},
     {always_written, ".png", false,
@@ -97,8 +100,10 @@ constexpr std::array<Kind, 6> kinds{{
 
 std::vector<std::string> export_names() {
     std::vector<std::string> names;
-    for (const Kind& kind : std::span(kinds).first(kinds.size() - 1)) {
-        names.emplace_back(kind.name);
+    for (const Kind& kind : kinds) {
+        if (kind.name != always_written) {
+            names.emplace_back(kind.name);
+        }
     }
     names.emplace_back("none");
     return names;
@@ -136,7 +141,7 @@ std::set<std::string> Exports::suffixes_for(const ScanSource& source) const {
 }
 
 std::set<std::string> Exports::all_suffixes() {
-    std::set<std::string> suffixes;
+    std::set<std::string> suffixes{std::string(detector_masks_suffix)};
     std::ranges::for_each(kinds, [&](const Kind& kind) { suffixes.emplace(kind.suffix); });
     return suffixes;
 }
@@ -152,6 +157,9 @@ void Exports::write(const ScanSource& source, const MeasuredScan& measured, cons
         if (suffixes.contains(std::string(kind.suffix)) && (source.dicom || !kind.needs_dicom)) {
             kind.write(job, job.file(kind.suffix));
         }
+    }
+    if (measured.detector_masks != nullptr && has_image_formats()) {
+        write_label_map(measured.scan, *measured.detector_masks, job.file(detector_masks_suffix));
     }
 }
 

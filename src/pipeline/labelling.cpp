@@ -74,12 +74,18 @@ LabelBook::LabelBook(const PreprocessOptions& options, const Sources& sources) :
 
     std::vector<std::optional<lidc::Reading>> readings(sources.xml_files.size());
     parallel_for(readings.size(), [&](std::size_t i) { readings[i] = lidc::read_xml(sources.xml_files[i]); });
+    std::size_t other_kinds = 0;
     for (std::optional<lidc::Reading>& reading : readings) {
-        // A second file for a series is a resubmission of the same reads, so the fuller one stands for both.
-        if (reading &&
-            (!readings_.contains(reading->series) || readings_[reading->series].marks.size() < reading->marks.size())) {
-            readings_[reading->series] = *reading;
+        if (reading) {
+            lidc::keep_fuller(std::move(*reading), readings_);
+        } else {
+            ++other_kinds;
         }
+    }
+    if (has_readings()) {
+        log::info("LIDC reads of {} series in {}; skipped: {} that hold no CT reads, {} that repeat a series",
+                  readings_.size(), counted(readings.size(), "XML file"), other_kinds,
+                  readings.size() - other_kinds - readings_.size());
     }
 }
 
@@ -93,13 +99,22 @@ std::optional<Labels> LabelBook::labels_for(const ScanSource& source, const std:
     return has_annotations_ ? std::optional(Labels{}) : std::nullopt;
 }
 
+std::vector<DrawnNodule> LabelBook::drawings_for(const ScanSource& source, const Grid& stored, const Grid& aligned) const {
+    const auto read = readings_.find(source.id);
+    return read == readings_.end() ? std::vector<DrawnNodule>{} : lidc::drawings(read->second, geometry_of(source, stored), aligned);
+}
+
 std::string LabelBook::stamp(const std::string& series) const {
     std::string facts = std::format("{} {}", has_annotations_, agreement_);
     if (const auto listed = tables_.find(series); listed != tables_.end()) {
         facts +=
             annotation_rows("nodule", listed->second.nodules) + annotation_rows("excluded", listed->second.excluded);
-    } else if (const auto read = readings_.find(series); read != readings_.end()) {
+    }
+    if (const auto read = readings_.find(series); read != readings_.end()) {
         for (const lidc::Mark& mark : read->second.marks) {
+            for (const auto& [name, rating] : mark.ratings) {
+                facts += std::format(" {} {}", name, rating);
+            }
             for (const lidc::Contour& contour : mark.contours) {
                 facts += std::format("/{} {}", mark.reader, contour.z_mm);
                 std::ranges::for_each(contour.edge,

@@ -16,6 +16,9 @@ public:
     /// scan's grid as its file has it, since outlines count its pixels; a prepared case has lost it.
     [[nodiscard]] std::optional<Labels> labels_for(const ScanSource& source, const std::optional<Grid>& stored) const;
 
+    /// What the series' XML outlines, on the voxels of `aligned`.
+    [[nodiscard]] std::vector<DrawnNodule> drawings_for(const ScanSource& source, const Grid& stored, const Grid& aligned) const;
+    [[nodiscard]] bool has_readings() const { return !readings_.empty(); }
     /// Changes when the series' labels do.
     [[nodiscard]] std::string stamp(const std::string& series) const;
 

@@ -12,6 +12,7 @@
 #include "nodulekit/geometry/resample.h"
 #include "nodulekit/imaging/picture.h"
 #include "pipeline/labelling.h"
+#include "pipeline/reader_tables.h"
 
 namespace nodulekit {
 namespace {
@@ -22,6 +23,9 @@ Case labelled_case(const ScanSource& source, const LabelBook& book, double spaci
     if (const std::optional<Labels> labels = book.labels_for(source, stored)) {
         with_context(source.path.string(), [&] { check_labels(scan, *labels); });
         scan.labels = labels;
+    }
+    if (stored) {
+        scan.drawings = book.drawings_for(source, *stored, scan.hu.grid());
     }
     scan.subset = scan.subset ? scan.subset : luna16_subset_of(source.path);
     if (spacing_mm > 0) {
@@ -94,6 +98,9 @@ std::vector<Outcome> preprocess(const PreprocessOptions& options) {
     settle(sources, outcomes);
     if (const auto done = static_cast<std::size_t>(std::ranges::count(outcomes, Status::done, &Outcome::status));
         done > 0) {
+        if (book.has_readings()) {
+            write_reader_tables(options.out);
+        }
         log::info("{} in {}{}", counted(done, "prepared case"), options.out.string(),
                   kept > 0 ? std::format(" ({} up to date already)", kept.load()) : "");
     }

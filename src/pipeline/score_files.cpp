@@ -21,7 +21,7 @@ Json score_json(const Score& score) {
               {"nodules", matching.nodules.size()},
               {"marks_kept", matching.marks_kept},
               {"true_positives", matching.true_positives},
-              {"false_positives", matching.false_positives},
+              {"false_positives", matching.false_positives()},
               {"false_negatives", matching.false_negatives()},
               {"ignored_excluded", matching.ignored_excluded},
               {"ignored_duplicate", matching.ignored_duplicates},
@@ -78,9 +78,9 @@ std::string score_text(const Score& score) {
                         score.intervals ? interval_text(score.intervals->cpm) : "");
     text += std::format("  {} found, {} missed, {}; ignored: {} on excluded findings, {} on nodules already hit\n",
                         matching.true_positives, matching.false_negatives(),
-                        counted(matching.false_positives, "false positive"), matching.ignored_excluded,
+                        counted(matching.false_positives(), "false positive"), matching.ignored_excluded,
                         matching.ignored_duplicates);
-    return text + missed_text(matching);
+    return text + missed_text(matching) + (score.units ? score.units->text() : "");
 }
 
 std::string froc_table(const std::vector<Score>& scores) {
@@ -143,6 +143,9 @@ constexpr std::array<std::pair<const char*, std::string (*)(const Scores&)>, 5> 
 
 std::string scores_as_json(const std::vector<Score>& scores) {
     Json json = score_json(scores.front());
+    if (const std::optional<UnitScore>& units = scores.front().units) {
+        json["units"] = Json::parse(units->json());
+    }
     if (scores.size() > 1) {
         std::ranges::transform(scores, std::back_inserter(json["files"]), score_json);
     }

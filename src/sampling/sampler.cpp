@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "nodulekit/base/error.h"
+#include "nodulekit/data/masks.h"
 #include "nodulekit/geometry/resample.h"
 #include "sampling/appearance.h"
 
@@ -15,6 +16,18 @@ constexpr int patience = 200;
 
 WorldPoint scatter(const WorldPoint& around, double reach_mm, Random& random) {
     return around + Vector{random.uniform(-1, 1), random.uniform(-1, 1), random.uniform(-1, 1)} * reach_mm;
+}
+
+Volume<float> nodule_shares(const Scene& scene, const Grid& grid) {
+    Volume<float> shares = nodule_shares(*scene.scan, scene.scan->labels.value_or(Labels{}), grid);
+    for (const Graft& graft : scene.grafts) {
+        const Box box = grid.box_around(graft.centre, 2 * graft.nodule().radius_mm() + 4);
+        if (!graft.decoy && !box.empty()) {
+            const Grid around = grid.region(box);
+            add_shares({around, resample(graft.donor->outline, graft.in_donor(around), 0.0F).storage()}, shares);
+        }
+    }
+    return shares;
 }
 
 SamplerSettings::SamplerSettings(Config& config)

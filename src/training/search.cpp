@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "nodulekit/base/progress.h"
 #include "nodulekit/eval/froc.h"
 
 namespace nodulekit {
@@ -19,12 +20,20 @@ MiningSettings::MiningSettings(Config& config)
       scans_per_round(config.integer("mining.scans_per_round", 200, {1, 1e9})) {}
 
 std::vector<HardNegative> mine_hard_negatives(const Detector& detector, const Sampler& sampler,
-                                              const MiningSettings& settings, int round) {
+                                              const MiningSettings& settings, int round, double max_seconds) {
     const CaseList& cases = sampler.cases();
     std::vector<std::vector<Finding>> by_case(cases.size());
     const std::size_t count = std::min(cases.size(), static_cast<std::size_t>(settings.scans_per_round));
-    for (std::size_t turn = 0; turn < count; ++turn) {
-        const std::size_t index = (static_cast<std::size_t>(round) * count + turn) % cases.size();
+    std::vector<bool> searched(cases.size());
+    std::ranges::for_each(sampler.hard_negatives(), [&](const HardNegative& old) { searched[old.case_index] = true; });
+    std::vector<std::size_t> order(cases.size());
+    for (std::size_t turn = 0; turn < order.size(); ++turn) {
+        order[turn] = (static_cast<std::size_t>(round) * count + turn) % cases.size();
+    }
+    std::ranges::stable_partition(order, [&](std::size_t index) { return !searched[index]; });
+    const Stopwatch clock;
+    for (std::size_t turn = 0; turn < count && (turn == 0 || clock.seconds() < max_seconds); ++turn) {
+        const std::size_t index = order[turn];
         const Labels labels = cases[index]->labels.value_or(Labels{});
         for (const Finding& finding : detector.detect(*cases[index])) {
             if (std::ssize(by_case[index]) < settings.per_scan && !labels.touch(finding.centre, label_margin_mm)) {
@@ -53,12 +62,10 @@ std::vector<HardNegative> mine_hard_negatives(const Detector& detector, const Sa
 
 Validation validate(const Detector& detector, const CaseList& cases) {
     BySeries<std::vector<Finding>> findings;
-    BySeries<Labels> labels;
     for (const Case* scan : cases) {
         findings[scan->id] = detector.detect(*scan);
-        labels[scan->id] = scan->labels.value_or(Labels{});
     }
-    const Matching matching = match_findings(findings, labels, ids_of(cases));
+    const Matching matching = match_findings(findings, cases);
     return {matching.nodules.empty() ? std::nullopt : std::optional(cpm_of(matching)), threshold_at(matching, 1)};
 }
 

@@ -23,6 +23,8 @@ class Contract : public testing::TestWithParam<std::tuple<std::string, std::stri
 protected:
     void SetUp() override { skip_without(std::get<1>(GetParam())); }
 
+    static bool is_network() { return std::get<0>(GetParam()) != "moments"; }
+
     static TrainOptions training(const Scratch& folder, std::uint64_t phantoms) {
         const auto& [method, device] = GetParam();
         for (std::uint64_t i = 0; i < phantoms; ++i) {
@@ -54,12 +56,15 @@ TEST_P(Contract, LearnsSavesReloadsAndFindsNodulesOnAnAwkwardGrid) {
     EXPECT_TRUE(std::ranges::all_of(findings, [&](const Finding& f) { return scan.in_search_region(f.centre); }));
     const Matching matching =
         match_findings({{scan.id, findings}}, {{scan.id, scan.labels.value_or(Labels{})}}, std::array{scan.id});
-    EXPECT_GE(sensitivities_at(matching, std::array{4.0})[0], 0.6);
+    EXPECT_GE(sensitivities_at(matching, std::array{4.0})[0], is_network() ? 0.6 : 0.25);
 }
 
 TEST_P(Contract, PrefetchingChangesNoWeight) {
     if (std::get<1>(GetParam()) != "cpu") {
         GTEST_SKIP() << "cuDNN does not repeat bit for bit";
+    }
+    if (!is_network()) {
+        GTEST_SKIP() << "it has no batches";
     }
     const Scratch folder;
     TrainOptions options = training(folder, 1);

@@ -1,5 +1,6 @@
 #include "methods/scout/encoding.h"
 #include "methods/scout/stages.h"
+#include "nn/losses.h"
 #include "nn/optimizer.h"
 #include "nodulekit/base/log.h"
 #include "support/support.h"

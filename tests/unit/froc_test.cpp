@@ -24,7 +24,7 @@ TEST(Froc, MatchesByTheOfficialRules) {
     EXPECT_EQ(result.nodules[0].probability, 0.9) << "a nodule takes its best mark";
     EXPECT_EQ(result.nodules[1].probability, std::nullopt) << "a mark on the radius is no hit";
     EXPECT_EQ(result.true_positives, 3) << "one mark credits both nodules that hold it";
-    EXPECT_EQ(result.false_positives, 2);
+    EXPECT_EQ(result.false_positives(), 2);
     EXPECT_EQ(result.ignored_duplicates, 1);
     EXPECT_EQ(result.ignored_excluded, 1);
 }
@@ -62,7 +62,7 @@ TEST(Froc, DoesNotDependOnRowOrder) {
         const auto summary = [&] {
             const Matching matching = match_findings(findings, labels, series);
             const Interval interval = bootstrap_froc(matching, cpm_rates, 40, 1).cpm;
-            return std::tuple(sensitivities_at(matching, cpm_rates), matching.false_positives, interval.low,
+            return std::tuple(sensitivities_at(matching, cpm_rates), matching.false_positives(), interval.low,
                               interval.high);
         };
         const auto before = summary();
@@ -137,7 +137,7 @@ TEST(Froc, EqualsTheOfficialScriptOnRealSubmissions) {
         const Matching m = match_findings(read_findings(data / "submissions" / row.text(0)), labels,
                                           read_series_list(data / row.text(1)));
         std::size_t column = 2;
-        for (const std::size_t count : {m.nodules.size(), m.marks_kept, m.true_positives, m.false_positives,
+        for (const std::size_t count : {m.nodules.size(), m.marks_kept, m.true_positives, m.false_positives(),
                                         m.false_negatives(), m.ignored_excluded, m.ignored_duplicates}) {
             EXPECT_EQ(count, row.number(column++));
         }

@@ -37,6 +37,8 @@ public:
     /// The first choice is the default.
     std::string choice(const std::string& key, const std::vector<std::string>& choices);
     std::vector<int> integers(const std::string& key, const std::vector<int>& fallback, Range range);
+    /// Exactly as many as `fallback` has.
+    std::vector<int> sized_integers(const std::string& key, const std::vector<int>& fallback, Range range);
 
     /// Lets the present keys stay unread. A stored config holds keys that only training reads.
     void trust_present_keys();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,24 @@ struct Labels {
     /// Whether any label, of either kind, lies within `margin_mm` of the point.
     [[nodiscard]] bool touch(const WorldPoint& point, double margin_mm) const;
 };
+
+/// What LIDC's readers rate, by the names in its XML.
+constexpr std::array rating_names{"subtlety", "internalStructure", "calcification", "sphericity", "margin",
+                                  "lobulation", "spiculation", "texture", "malignancy"};
+
+/// One reader's, by name.
+using Ratings = std::map<std::string, int>;
+
+/// A nodule as its readers outlined and rated it.
+struct DrawnNodule {
+    Nodule nodule;
+    /// What at least half of them enclosed, on an aligned grid.
+    Mask mask;
+    std::vector<Ratings> ratings;
+};
+
+/// The nearest drawing that is of this nodule, or null.
+const DrawnNodule* drawing_of(const Nodule& nodule, const std::vector<DrawnNodule>& drawings);
 
 /// What a detector reports.
 struct Finding {
@@ -77,6 +96,8 @@ struct Case {
 
     /// Absent for a case that was never anything but `hu`.
     std::optional<Storage> storage = std::nullopt;
+    /// Every nodule that any reader outlined, whether or not it counts among `labels`.
+    std::vector<DrawnNodule> drawings = {};
 
     [[nodiscard]] const Grid& stored_grid() const { return storage ? storage->grid : hu.grid(); }
     /// The number by which a viewer calls the nearest slice.

@@ -29,12 +29,16 @@ struct Mark {
     /// False for the point marks on nodules under 3 mm and on non-nodules.
     bool outlined = false;
     std::vector<Contour> contours;
+    Ratings ratings = {};
 };
 
 struct Reading {
     std::string series;
     std::vector<Mark> marks;
 };
+
+/// A second file for a series is a resubmission of the same reads, so the fuller one stands for both.
+void keep_fuller(Reading reading, std::map<std::string, Reading, std::less<>>& by_series);
 
 /// How the scan's pixels lie in the patient.
 struct SliceGeometry {
@@ -48,5 +52,9 @@ struct SliceGeometry {
 /// Groups the readers' marks. Nodules that at least `agreement` readers outlined are the positives, with the mean of
 /// their centres and volume-equivalent diameters; every other mark is excluded.
 Labels consensus(const Reading& reading, const SliceGeometry& geometry, int agreement);
+
+/// The same groups at any agreement, with their masks on the voxels of `scan`, an aligned grid. A group whose outlines
+/// enclose no voxel is left out.
+std::vector<DrawnNodule> drawings(const Reading& reading, const SliceGeometry& geometry, const Grid& scan);
 
 }  // namespace nodulekit::lidc

@@ -37,6 +37,8 @@ struct MeasuredScan {
     const ScanResult& result;
     /// One for each finding over the threshold.
     std::span<const Outline> outlines;
+    /// As many, where the detector segments as well.
+    const std::vector<Mask>* detector_masks = nullptr;
 };
 
 }  // namespace nodulekit

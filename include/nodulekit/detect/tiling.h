@@ -17,6 +17,17 @@ struct Tile {
 /// wide as the network's reach, tiled and whole give one answer. `size` and `halo` are multiples of `stride`.
 std::vector<Tile> plan_tiles(const Index& size, double max_tile_voxels, int halo, int stride);
 
+/// For a network whose answer depends on the size of its input: tiles of one `size`, which may reach beyond `grid`.
+/// Their cores cover the search region once, and lie a `halo` inside them, except along an axis that one tile spans or
+/// that has one voxel.
+std::vector<Tile> plan_equal_tiles(const Case& scan, const Grid& grid, const Index& size, int halo);
+
+/// The scan's own slices over its search region, with pixels of `spacing_mm` and a multiple of `stride` of them along
+/// each side. Slices are skipped evenly as far as that leaves them no more than `max_gap_mm` apart.
+Grid slice_grid(const Case& scan, double spacing_mm, double max_gap_mm, int stride);
+
+
+
 /// An aligned grid over a case's search region, with a multiple of `stride` voxels along each axis. Its lattice is
 /// fixed to the scan, so a slightly different lung mask does not move the voxels that a network sees.
 Grid search_grid(const Case& scan, double spacing_mm, int stride);

@@ -48,16 +48,19 @@ struct Matching {
     std::vector<std::size_t> nodules_per_scan;
     std::size_t marks_kept = 0;
     std::size_t true_positives = 0;
-    std::size_t false_positives = 0;
+    
     std::size_t ignored_excluded = 0;
     std::size_t ignored_duplicates = 0;
 
+    [[nodiscard]] std::size_t false_positives() const { return false_marks.size(); }
     [[nodiscard]] std::size_t false_negatives() const { return nodules.size() - true_positives; }
 };
 
 /// Only the listed series count.
 Matching match_findings(const BySeries<std::vector<Finding>>& findings, const BySeries<Labels>& labels,
                         std::span<const std::string> series);
+/// Against the cases' own labels.
+Matching match_findings(const BySeries<std::vector<Finding>>& findings, std::span<const Case* const> cases);
 
 /// The sensitivity at each of the ascending `rates` of false positives per scan. The matching has at least one nodule.
 std::vector<double> sensitivities_at(const Matching& matching, std::span<const double> rates);

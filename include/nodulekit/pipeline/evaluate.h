@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "nodulekit/eval/froc.h"
-#include "nodulekit/pipeline/common.h"
+#include "nodulekit/pipeline/unit_scores.h"
 
 namespace nodulekit {
 
@@ -16,6 +16,8 @@ struct EvaluateOptions {
     fs::path out = {};
     /// Scans or trees of them. With these, `out` also gets `mistakes.html`.
     std::vector<fs::path> scans = {};
+    /// The 2D model that made the findings. With `scans`, its paper's own measures are taken too.
+    fs::path model = {};
     std::size_t bootstrap_samples = 1000;
     CommonOptions common = {};
 };
@@ -31,6 +33,7 @@ struct Score {
     std::optional<FrocIntervals> intervals;
     /// Whatever makes the score misleading. They are logged as well.
     std::vector<std::string> warnings;
+    std::optional<UnitScore> units;
 
     /// Where the seven of `cpm_rates` lie among `rates`.
     [[nodiscard]] std::vector<std::size_t> cpm_places() const;

@@ -97,6 +97,9 @@ private:
     std::vector<HardNegative> hard_negatives_;
 };
 
+/// As for a case, with the transplants' outlines.
+Volume<float> nodule_shares(const Scene& scene, const Grid& grid);
+
 /// Anywhere within `reach_mm` along each axis.
 WorldPoint scatter(const WorldPoint& around, double reach_mm, Random& random);
 

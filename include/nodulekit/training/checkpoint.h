@@ -32,6 +32,8 @@ struct RunState {
     int mining_round = 0;
     double best_cpm = -1;
     std::vector<MetricsRow> metrics;
+    /// One for each epoch, where a `Plateau` is watched.
+    std::vector<double> validation_losses;
 };
 
 struct Checkpoint {

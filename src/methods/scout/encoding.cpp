@@ -22,9 +22,7 @@ void for_cells_within(const Grid& cells, const WorldPoint& centre, double radius
 
 }  // namespace
 
-double to_logit(double probability) { return std::log(probability / (1 - probability)); }
 
-double to_probability(double logit) { return 1 / (1 + std::exp(-std::clamp(logit, -30.0, 30.0))); }
 
 Shape encode_shape(const Nodule& nodule, const Grid& grid, const WorldPoint& from) {
     const Vector offset = grid.to_voxel_offset(nodule.centre - from) * (1.0 / cell_stride);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "nodulekit/data/case.h"
+#include "nodulekit/detect/detector.h"
 
 /// Nodules to training targets, and network outputs back to findings. Both stages predict the same five numbers.
 namespace nodulekit::scout {
@@ -48,7 +48,5 @@ std::vector<Finding> decode_peaks(const Volume<Prediction>& cells, const Grid& v
 /// The rescorer's voxel size for a candidate: a large one is seen from further away, so that all of it fits.
 double rescorer_spacing_mm(double diameter_mm, double finest_mm);
 
-double to_logit(double probability);
-double to_probability(double logit);
 
 }  // namespace nodulekit::scout

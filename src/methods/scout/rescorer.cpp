@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index crop_size{rescorer_crop, rescorer_crop, rescorer_crop};
 constexpr Index one_cell{1, 1, 1};
-constexpr std::array subjects{Subject::nodule, Subject::hard_negative, Subject::hard_negative};
+constexpr std::array close_subjects{Subject::nodule, Subject::hard_negative, Subject::hard_negative};
 constexpr std::array depths{2, 2, 2, 1};
 constexpr int last_map_cells = 8;
 /// What a candidate that is not rescored is given; no rescored one gets less, so the order stays sound.
@@ -57,7 +57,7 @@ Examples RescorerImpl::make_examples(const Sampler& sampler, const nn::BatchKey&
     parallel_for(settings_.batch, [&](int sample) {
         const auto index = static_cast<std::uint64_t>(sample);
         Random random = key.for_sample(2 * index + 1);
-        const Scene scene = sampler.choose(subjects.at(index % subjects.size()), random);
+        const Scene scene = sampler.choose(close_subjects.at(index % close_subjects.size()), random);
         // The proposer misplaces and missizes its candidates by about this much.
         const double diameter_mm = scene.focus.diameter_mm * random.log_uniform(0.8, 1.25);
         const WorldPoint centre = scatter(scene.focus.centre, 0.8 + 0.1 * diameter_mm, random);

@@ -1,4 +1,5 @@
 #include "methods/scout/stages.h"
+#include "nn/losses.h"
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/progress.h"
 #include "nodulekit/eval/froc.h"

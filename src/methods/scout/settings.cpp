@@ -4,21 +4,11 @@
 #include "nodulekit/base/error.h"
 
 namespace nodulekit::scout {
-namespace {
 
-std::vector<int> read_widths(Config& config, const std::string& key, const std::vector<int>& fallback) {
-    std::vector<int> widths = config.integers(key, fallback, {1, 1024});
-    if (widths.size() != fallback.size()) {
-        throw UsageError("'{}' must list {} widths", key, fallback.size());
-    }
-    return widths;
-}
-
-}  // namespace
 
 ProposerSettings::ProposerSettings(Config& config)
     : spacing_mm(config.number("proposer.spacing_mm", 1, {0.4, 4})),
-      widths(read_widths(config, "proposer.widths", {16, 48, 64})),
+      widths(config.sized_integers("proposer.widths", {16, 48, 64}, {1, 1024})),
       crop(config.integer("proposer.crop", 48, {16, 256})),
       batch(config.integer("proposer.batch", 8, {2, 4096})),
       max_tile_voxels(1e6 * config.number("proposer.tile_megavoxels", 40, {0.1, 1000})) {
@@ -29,7 +19,7 @@ ProposerSettings::ProposerSettings(Config& config)
 
 RescorerSettings::RescorerSettings(Config& config)
     : spacing_mm(config.number("rescorer.spacing_mm", 0.8, {0.2, 4})),
-      widths(read_widths(config, "rescorer.widths", {16, 48, 96, 128})),
+      widths(config.sized_integers("rescorer.widths", {16, 48, 96, 128}, {1, 1024})),
       batch(config.integer("rescorer.batch", 32, {2, 4096})),
       candidates(config.integer("rescorer.candidates", 32, {1, 100})),
       views(config.integer("rescorer.views", 4, {1, 8})),

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+
+/// The two fp32 layers where LibTorch leaves most of a CPU's time on the table. Maps have their channels last, and a
+/// multiple of `lane_count` of them. On x86 this module is compiled for AVX2, so a caller checks for that first.
+namespace nodulekit::kernels {
+
+using Size = std::ptrdiff_t;
+
+constexpr Size lane_count = 8;
+
+/// What is done to each value before it is stored: add its channel's shift and a residual, then a leaky ReLU.
+struct Finish {
+    const float* shift = nullptr;
+    const float* residual = nullptr;
+    float slope = 1;
+};
+
+/// A kernel of 3 x 3 x 3, or of 1 x 3 x 3, at stride 1 with zero padding.
+struct Filter {
+    Size in;
+    Size out;
+    bool planar;
+
+    [[nodiscard]] Size taps() const { return planar ? 9 : 27; }
+    [[nodiscard]] Size transformed_size() const { return (planar ? 36 : 216) * in * out; }
+};
+
+struct Extent {
+    Size samples;
+    Size depth;
+    Size height;
+    Size width;
+};
+
+/// Winograd's minimal filtering works on tiles of 4 cells along each filtered axis. It needs 8 times fewer
+/// multiplications than the direct sum in 3D, and 4 times fewer in a plane (Lavin and Gray 2016).
+Size tile_count(const Extent& extent, bool planar);
+
+/// `weights` are [out][taps][in].
+void transform_weights(const Filter& filter, const float* weights, float* transformed);
+/// For the filter from `out` to `in` channels that carries a gradient back through this one.
+void transform_weights_backwards(const Filter& filter, const float* weights, float* transformed);
+
+void convolve(const Filter& filter, const Extent& extent, const float* input, const float* transformed,
+              const Finish& steps, float* output);
+
+/// `gradient` is laid out like the weights.
+void weight_gradient(const Filter& filter, const Extent& extent, const float* input, const float* output_gradient,
+                     float* gradient);
+
+/// Maps as [groups][rows][channels]. Batch norm has one group, and instance norm one for each sample.
+struct Rows {
+    Size groups;
+    Size rows;
+    Size channels;
+};
+
+/// A gradient that has yet to pass back through the leaky ReLU that gave `output`.
+struct GatedGradient {
+    const float* gradient;
+    const float* output;
+    float slope;
+};
+
+/// The sums of g and of g * x over the rows, as [2][groups][channels].
+void column_sums(const Rows& shape, const GatedGradient& g, const float* x, double* sums);
+
+/// x * scale, finished. `scale` and the shift are [groups][channels].
+void rescale(const Rows& shape, const float* x, const float* scale, const Finish& steps, float* output);
+
+/// g * a + x * b + c, with `factors` as [a, b, c][groups][channels]. `passed` receives g, unless it is null.
+void combine(const Rows& shape, const GatedGradient& g, const float* x, const float* factors, float* output,
+             float* passed);
+
+}  // namespace nodulekit::kernels

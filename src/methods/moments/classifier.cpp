@@ -1,0 +1,62 @@
+#include "methods/moments/classifier.h"
+
+#include "nodulekit/base/error.h"
+#include "nodulekit/base/log.h"
+
+namespace nodulekit::moments {
+
+ClassifierSettings::ClassifierSettings(Config& config)
+    : components(config.integer("clusters.components", 10, {1, 1000})),
+      energy(config.number("clusters.energy", 0, {0, 1})),
+      k_means{config.integer("clusters.count", 20, {2, 1000}), config.integer("clusters.restarts", 4, {1, 1000})},
+      purity(config.number("clusters.purity", 0.8, {0.5, 1})),
+      labelled(config.flag("clusters.labelled", true)) {}
+
+PixelClassifier PixelClassifier::fit(const Points& kernels, const Examples& examples, const ClassifierSettings& settings, std::uint64_t seed) {
+    const Points responses = examples.patches * kernels.transpose();
+    const PrincipalComponents components(responses);
+    const Eigen::Index count = settings.energy > 0 ? components.count_for(settings.energy)
+                                                   : std::min<Eigen::Index>(settings.components, kernels.rows());
+    const Points axes = components.axes.topRows(count);
+    const Clusters found = k_means((responses.rowwise() - components.mean) * axes.transpose(), settings.k_means, seed);
+
+    Eigen::ArrayXd sizes = Eigen::ArrayXd::Zero(found.centres.rows());
+    Eigen::ArrayXd shares = sizes;
+    for (std::size_t i = 0; i < found.members.size(); ++i) {
+        ++sizes[found.members[i]];
+        shares[found.members[i]] += examples.in_nodule[i] ? 1 : 0;
+    }
+    shares /= sizes.max(1);
+    Points clusters(shares.size(), 2);
+    for (Eigen::Index i = 0; i < shares.size(); ++i) {
+        const bool nodule = shares[i] >= (settings.labelled ? settings.purity : shares.maxCoeff());
+        const bool pure = nodule || !settings.labelled || (sizes[i] > 0 && 1 - shares[i] >= settings.purity);
+        clusters.row(i) << (pure ? static_cast<double>(nodule) : -1), shares[i];
+    }
+    const auto of_class = [&](double kind) { return (clusters.col(0).array() == kind).count(); };
+    log::info("{} components hold {:.1f}% of the variance; {} nodule clusters, {} others, {} dropped", count,
+              100 * components.variances.head(count).sum() / components.variances.sum(), of_class(1), of_class(0), of_class(-1));
+    if (of_class(1) == 0 || of_class(0) == 0) {
+        throw Error("the clusters do not part nodules from lung: they are from {:.0f}% to {:.0f}% nodule; lower clusters.purity, or add scans",
+                    100 * shares.minCoeff(), 100 * shares.maxCoeff());
+    }
+    return {components.mean, axes, found.centres, clusters};
+}
+
+Filters PixelClassifier::fold(const Points& kernels) const {
+    std::vector<Eigen::Index> kept;
+    for (const double kind : {1.0, 0.0}) {
+        for (Eigen::Index i = 0; i < clusters.rows(); ++i) {
+            if (clusters(i, 0) == kind) {
+                kept.push_back(i);
+            }
+        }
+    }
+    // |z - c|^2 is least where z.c - |c|^2 / 2 is greatest.
+    const Points own = centres(kept, Eigen::indexing::all);
+    const Points on_responses = own * axes;
+    return {on_responses * kernels, -(on_responses * mean.transpose()) - own.rowwise().squaredNorm() / 2,
+            (clusters.col(0).array() == 1).count()};
+}
+
+}  // namespace nodulekit::moments

@@ -1,0 +1,114 @@
+#include "nn/convolution.h"
+
+#include "nn/fast_cpu.h"
+
+namespace nodulekit::nn {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+kernels::Filter filter_of(const at::Tensor& weight) { return {weight.size(1), weight.size(0), weight.size(2) == 1}; }
+
+kernels::Extent extent_of(const at::Tensor& x) { return {x.size(0), x.size(2), x.size(3), x.size(4)}; }
+
+bool suits_winograd(const at::Tensor& weight, const Sliding& sliding) {
+    return suits_kernels(weight) && weight.size(0) % kernels::lane_count == 0 && weight.size(4) == 3 &&
+           sliding.stride == 1 && sliding.dilation == 1;
+}
+
+at::Tensor transformed(const at::Tensor& weight, decltype(kernels::transform_weights)& transform) {
+    at::Tensor result = at::empty({filter_of(weight).transformed_size()});
+    transform(filter_of(weight), floats(channels_last(weight)), floats(result));
+    return result;
+}
+
+at::Tensor winograd(const kernels::Filter& filter, const at::Tensor& x, const at::Tensor& weights,
+                    const kernels::Finish& steps) {
+    at::Tensor y = empty_maps(x, filter.out);
+    kernels::convolve(filter, extent_of(x), floats(channels_last(x)), floats(weights), steps, floats(y));
+    return y;
+}
+
+struct Winograd : torch::autograd::Function<Winograd> {
+    static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& weight) {
+        context->save_for_backward({x, weight});
+        return winograd(filter_of(weight), x, transformed(weight, kernels::transform_weights), {});
+    }
+
+    static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+        const variable_list saved = context->get_saved_variables();
+        const at::Tensor& x = saved[0];
+        const at::Tensor& weight = saved[1];
+        const at::Tensor dy = channels_last(gradients[0]);
+        const kernels::Filter filter = filter_of(weight);
+        variable_list result(2);
+        if (context->needs_input_grad(0)) {
+            result[0] = winograd({filter.out, filter.in, filter.planar}, dy,
+                                 transformed(weight, kernels::transform_weights_backwards), {});
+        }
+        if (context->needs_input_grad(1)) {
+            result[1] = empty_maps(weight, filter.in);
+            kernels::weight_gradient(filter, extent_of(x), floats(channels_last(x)), floats(dy), floats(result[1]));
+        }
+        return result;
+    }
+};
+
+/// Training transforms the weights anew at every step, which only enough tiles pay for.
+bool repays_transforming(const at::Tensor& x, const kernels::Filter& filter) {
+    const kernels::Size tiles = kernels::tile_count(extent_of(x), filter.planar);
+    const kernels::Size cells = x.numel() / filter.in;
+    return cells >= (filter.planar ? std::min(filter.in, filter.out) * 6 : 200) && cells >= tiles * (filter.planar ? 8 : 16);
+}
+
+at::Tensor library_convolution(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding) {
+    const std::int64_t reach = weight.size(4) / 2 * sliding.dilation;
+    // Where the outer taps can reach nothing but padding, the middle one is the whole kernel.
+    if (sliding.stride == 1 && (reach == 0 || reach >= std::max({x.size(2), x.size(3), x.size(4)}))) {
+        const at::Tensor middle = weight.flatten(2).select(2, weight[0][0].numel() / 2);
+        return at::linear(x.permute({0, 2, 3, 4, 1}), middle.contiguous(), bias).permute({0, 4, 1, 2, 3});
+    }
+    if (weight.size(2) == 1 && x.size(2) == 1) {
+        return at::conv2d(x.squeeze(2), weight.squeeze(2), bias, sliding.stride, reach, sliding.dilation).unsqueeze(2);
+    }
+    return at::conv3d(x, weight, bias, sliding.stride, reach, sliding.dilation);
+}
+
+at::Tensor in_precision(const at::Tensor& tensor, at::ScalarType precision) { return tensor.defined() ? tensor.to(precision) : tensor; }
+
+}  // namespace
+
+at::Tensor convolve(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding) {
+    if (suits_kernels(x) && suits_winograd(weight, sliding) && repays_transforming(x, filter_of(weight))) {
+        const at::Tensor y = Winograd::apply(x, weight);
+        return bias.defined() ? y + bias.view({-1, 1, 1, 1}) : y;
+    }
+    return library_convolution(x, weight.to(x.scalar_type()), in_precision(bias, x.scalar_type()), sliding);
+}
+
+at::Tensor activate(at::Tensor x, const at::Tensor& residual, float slope) {
+    if (residual.defined()) {
+        x.add_(residual);
+    }
+    if (slope == 1) {
+        return x;
+    }
+    return slope == 0 ? x.relu_() : at::leaky_relu_(x, slope);
+}
+
+FrozenConvolution::FrozenConvolution(const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding, at::ScalarType precision)
+    : weight_(channels_last(weight.to(precision))), bias_(in_precision(bias, precision)), sliding_(sliding) {
+    if (suits_winograd(weight_, sliding)) {
+        transformed_ = transformed(weight_, kernels::transform_weights);
+    }
+}
+
+at::Tensor FrozenConvolution::operator()(const at::Tensor& x, const at::Tensor& residual, float slope) const {
+    if (transformed_.defined()) {
+        return winograd(filter_of(weight_), x, transformed_, {floats(bias_), floats(channels_last(residual)), slope});
+    }
+    return activate(library_convolution(x, weight_, bias_, sliding_), residual, slope);
+}
+
+}  // namespace nodulekit::nn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "nn/torch.h"
+
+/// Convolutions of [N, C, D, H, W] maps, padded with zeros to keep their size. Slices are maps of depth 1, and their
+/// kernels have depth 1 too. Each call takes the fastest route that gives the same answer.
+namespace nodulekit::nn {
+
+struct Sliding {
+    int stride = 1;
+    int dilation = 1;
+};
+
+/// In the precision of `x`. `bias` may be undefined.
+at::Tensor convolve(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding);
+
+/// Adds `residual`, if it is defined, and applies a leaky ReLU, in place. A slope of 1 is no activation.
+at::Tensor activate(at::Tensor x, const at::Tensor& residual, float slope);
+
+/// `convolve` and `activate` for inference, with the weights made ready once.
+class FrozenConvolution {
+public:
+    FrozenConvolution(const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding, at::ScalarType precision);
+
+    at::Tensor operator()(const at::Tensor& x, const at::Tensor& residual, float slope) const;
+
+private:
+    at::Tensor weight_;
+    at::Tensor bias_;
+    Sliding sliding_;
+    at::Tensor transformed_;
+};
+
+}  // namespace nodulekit::nn

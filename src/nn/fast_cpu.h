@@ -1,0 +1,31 @@
+#pragma once
+
+#include "kernels/kernels.h"
+#include "nn/torch.h"
+
+/// What decides whether a tensor can go to the `kernels` module, and hands it over.
+namespace nodulekit::nn {
+
+inline bool suits_kernels(const at::Tensor& maps) {
+#ifdef __x86_64__
+    static const bool usable = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && std::getenv("NODULEKIT_PLAIN_LAYERS") == nullptr;
+#else
+    constexpr bool usable = false;
+#endif
+    return usable && maps.is_cpu() && maps.scalar_type() == at::kFloat && maps.numel() > 0 &&
+           maps.size(1) % kernels::lane_count == 0;
+}
+
+/// Null for an undefined tensor.
+inline float* floats(const at::Tensor& tensor) { return tensor.defined() ? tensor.data_ptr<float>() : nullptr; }
+
+inline at::Tensor channels_last(const at::Tensor& maps) {
+    return maps.defined() ? maps.contiguous(at::MemoryFormat::ChannelsLast3d) : maps;
+}
+
+inline at::Tensor empty_maps(const at::Tensor& like, std::int64_t channels) {
+    return at::empty({like.size(0), channels, like.size(2), like.size(3), like.size(4)}, like.options(),
+                     at::MemoryFormat::ChannelsLast3d);
+}
+
+}  // namespace nodulekit::nn
