@@ -28,7 +28,7 @@ include(cmake/Modules.cmake)
 
 # libnodulekit: everything that needs no LibTorch. A module may include only the modules that it USES.
 add_library(nodulekit SHARED)
-nodulekit_module(base LINKS spdlog_library nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus indicators::indicators OpenMP::OpenMP_CXX)
+nodulekit_module(base LINKS spdlog_library nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus indicators::indicators OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 nodulekit_module(geometry USES base)
 nodulekit_module(clustering USES base LINKS Eigen3::Eigen)
 nodulekit_module(data USES geometry)
@@ -78,6 +78,16 @@ target_link_libraries(nodulekit_program PRIVATE nodulekit project_options CLI11:
 target_compile_definitions(nodulekit_program PRIVATE NODULEKIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(nodulekit_program PRIVATE -O1) # Parsing options is not where the time goes; compiling it is.
 add_dependencies(nodulekit_program nodulekit_methods)
+
+find_path(MPI_HEADERS mpi.h)
+find_library(MPI_LIBRARY mpi)
+if(MPI_HEADERS AND MPI_LIBRARY)
+  add_library(nodulekit_mpi MODULE src/mpi/mpi_team.cpp)
+  target_include_directories(nodulekit_mpi SYSTEM PRIVATE ${MPI_HEADERS})
+  target_compile_definitions(nodulekit_mpi PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
+  target_link_libraries(nodulekit_mpi PRIVATE project_options ${MPI_LIBRARY})
+  add_dependencies(nodulekit_program nodulekit_mpi)
+endif()
 
 # The bundled model lies where an installed one would.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)

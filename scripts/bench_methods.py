@@ -49,7 +49,9 @@ def peer_inputs(method: str, case: Path) -> int:
     """The tiles over the search region's box, or the slices that it spans."""
     arrays, header = stored(case, "np")
     spacing = header["grids"]["lungs"]["spacing_mm"][::-1]
-    size_mm = [(cells.max() - cells.min() + 1) * step for cells, step in zip(arrays["lungs"].nonzero(), spacing, strict=True)]
+    size_mm = [
+        (cells.max() - cells.min() + 1) * step for cells, step in zip(arrays["lungs"].nonzero(), spacing, strict=True)
+    ]
     side, halo = CROPS[method]
     if method == "yolo2d":
         return int(size_mm[0] / header["grids"]["hu"]["spacing_mm"][2])
@@ -86,8 +88,13 @@ def peer_moments_seconds(model: Path, case: Path) -> float:
     arrays, header = stored(case, "np")
     hu, coarse = header["grids"]["hu"], header["grids"]["lungs"]
     places = [
-        ((hu["origin_mm"][axis] + peers.np.arange(size) * hu["spacing_mm"][axis] - coarse["origin_mm"][axis]) / coarse["spacing_mm"][axis])
-        .round().clip(0, arrays["lungs"].shape[2 - axis] - 1).astype(int)
+        (
+            (hu["origin_mm"][axis] + peers.np.arange(size) * hu["spacing_mm"][axis] - coarse["origin_mm"][axis])
+            / coarse["spacing_mm"][axis]
+        )
+        .round()
+        .clip(0, arrays["lungs"].shape[2 - axis] - 1)
+        .astype(int)
         for axis, size in zip((2, 1, 0), arrays["hu"].shape, strict=True)
     ]
     lungs = peers.np.isin(arrays["lungs"], (1, 2))[peers.np.ix_(*places)]
@@ -107,11 +114,39 @@ def apart(work: Callable[..., Any], *arguments: object) -> Any:
 def compare(method: str, cases: Path, case: Path, work: Path) -> None:
     settings = ["data.validation_share=0"]
     if method in CROPS:
-        settings += [f"train.max_steps={STEPS}", f"input.batch={BATCH}", "train.fit_batches=false", "train.steps_per_metrics_row=1"]
+        settings += [
+            f"train.max_steps={STEPS}",
+            f"input.batch={BATCH}",
+            "train.fit_batches=false",
+            "train.steps_per_metrics_row=1",
+        ]
     model = work / method
     config = BIN.parent.parent / "configs" / f"{method}.toml"
-    run(BIN / "nodulekit", "train", "--config", config, "--data", cases, "--out", model, "--quiet", *(f"--set={s}" for s in settings))
-    ours = run(BIN / "nodulekit", "detect", case, "--model", model, "--out", work / "found", "--force", "--quiet", "--export=none", "--threshold=1")
+    run(
+        BIN / "nodulekit",
+        "train",
+        "--config",
+        config,
+        "--data",
+        cases,
+        "--out",
+        model,
+        "--quiet",
+        *(f"--set={s}" for s in settings),
+    )
+    ours = run(
+        BIN / "nodulekit",
+        "detect",
+        case,
+        "--model",
+        model,
+        "--out",
+        work / "found",
+        "--force",
+        "--quiet",
+        "--export=none",
+        "--threshold=1",
+    )
     print(f"{method}: scan {ours.seconds:.2f} s, {ours.peak_gb:.2f} GB", flush=True)
     if method not in CROPS:
         peer_s = apart(peer_moments_seconds, model, case)

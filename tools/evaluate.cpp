@@ -14,7 +14,8 @@ Action evaluate_command(CLI::App& command) {
     command.add_option("--series", options->series, "List of the series to score")->required();
     command.add_option("--out", options->out, "Folder for the FROC plot, its table and the missed nodules");
     command.add_option("--scans", options->scans, "The scans, for a page in --out that shows the mistakes");
-    command.add_option("--model", options->model, "The 2D model that made the marks, to measure it by window or slice on --scans");
+    command.add_option("--model", options->model,
+                       "The 2D model that made the marks, to measure it by window or slice on --scans");
     command.add_option("--bootstrap", options->bootstrap_samples, "Samples for the intervals; 0 for none")
         ->check(CLI::Range(0, 100000));
     const CLI::Option* json = command.add_flag("--json", "Print one JSON object");

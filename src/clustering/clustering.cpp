@@ -52,7 +52,8 @@ Clusters settle(const Points& points, Points centres, int max_rounds) {
 PrincipalComponents::PrincipalComponents(const Points& points) : mean(points.colwise().mean()) {
     // The covariance's eigenvectors are the centred points' right singular vectors, from a far smaller matrix.
     const Points centred = points.rowwise() - mean;
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solved(centred.transpose() * centred / static_cast<double>(points.rows()));
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solved(centred.transpose() * centred /
+                                                                static_cast<double>(points.rows()));
     variances = solved.eigenvalues().reverse().cwiseMax(0);
     axes = solved.eigenvectors().rowwise().reverse().transpose();
     for (auto axis : axes.rowwise()) {
@@ -72,7 +73,7 @@ std::vector<Eigen::Index> nearest_centres(const Points& points, const Points& ce
     const Eigen::RowVectorXd half_norms = centres.rowwise().squaredNorm().transpose() / 2;
     const Points closeness = points * centres.transpose();
     std::vector<Eigen::Index> nearest(static_cast<std::size_t>(points.rows()));
-    for (Eigen::Index row = 0; Eigen::Index & centre : nearest) {
+    for (Eigen::Index row = 0; Eigen::Index& centre : nearest) {
         (closeness.row(row++) - half_norms).maxCoeff(&centre);
     }
     return nearest;

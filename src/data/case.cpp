@@ -14,7 +14,8 @@ bool Labels::touch(const WorldPoint& point, double margin_mm) const {
 const DrawnNodule* drawing_of(const Nodule& nodule, const std::vector<DrawnNodule>& drawings) {
     const auto nearest = std::ranges::min_element(
         drawings, {}, [&](const DrawnNodule& drawn) { return length(drawn.nodule.centre - nodule.centre); });
-    const bool same = nearest != drawings.end() && nodule.contains(nearest->nodule.centre) && nearest->nodule.contains(nodule.centre);
+    const bool same =
+        nearest != drawings.end() && nodule.contains(nearest->nodule.centre) && nearest->nodule.contains(nodule.centre);
     return same ? &*nearest : nullptr;
 }
 

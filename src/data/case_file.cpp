@@ -64,8 +64,10 @@ Case load_case(const fs::path& path) {
                             stored.at("slice_numbers")};
         }
         for (const Json& drawn : header.value("drawings", Json::array())) {
-            scan.drawings.push_back({drawn.at("nodule"), get_volume<std::uint8_t>(std::format("mask{}", scan.drawings.size()), file, header),
-                                     drawn.at("ratings")});
+            scan.drawings.push_back(
+                {drawn.at("nodule"),
+                 get_volume<std::uint8_t>(std::format("mask{}", scan.drawings.size()), file, header),
+                 drawn.at("ratings")});
         }
         return scan;
     });

@@ -82,6 +82,7 @@ std::vector<Group> group_outlines(const Reading& reading, const SliceGeometry& g
             joined.marks.insert(joined.marks.end(), group.marks.begin(), group.marks.end());
             return true;
         });
+        std::ranges::stable_sort(joined.marks, {}, &Mark::reader);
         groups.push_back(std::move(joined));
     }
     return groups;

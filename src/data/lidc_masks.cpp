@@ -1,6 +1,5 @@
 #include "data/lidc_masks.h"
 
-
 #include <set>
 #include <utility>
 
@@ -16,7 +15,8 @@ std::vector<Index> voxels_of(const Contour& contour, const SliceGeometry& geomet
     std::vector<Index> edge;
     edge.reserve(contour.edge.size());
     for (const Pixel& pixel : contour.edge) {
-        edge.push_back(scan.to_index(origin + geometry.column_step_mm * pixel.column + geometry.row_step_mm * pixel.row));
+        edge.push_back(
+            scan.to_index(origin + geometry.column_step_mm * pixel.column + geometry.row_step_mm * pixel.row));
     }
     const int slice = edge[edge.size() / 2].z;
     std::ranges::for_each(edge, [=](Index& voxel) { voxel.z = slice; });

@@ -74,14 +74,14 @@ Grid slice_grid(const Case& scan, double spacing_mm, double max_gap_mm, int stri
     const Grid& own = scan.hu.grid();
     const Grid plane = search_grid(scan, spacing_mm, stride);
     const int step = std::max(1, static_cast<int>(max_gap_mm / own.spacing_mm().z + 1e-3));
-    const auto slice_at = [&](int z) { return std::clamp(own.to_index(plane.to_world(Index{0, 0, z})).z, 0, own.size().z - 1); };
+    const auto slice_at = [&](int z) {
+        return std::clamp(own.to_index(plane.to_world(Index{0, 0, z})).z, 0, own.size().z - 1);
+    };
     const int first = slice_at(0) / step * step;
     return Grid::aligned({plane.size().x, plane.size().y, (slice_at(plane.size().z - 1) - first) / step + 1},
                          {plane.origin().x, plane.origin().y, own.to_world(Index{0, 0, first}).z},
                          {spacing_mm, spacing_mm, step * own.spacing_mm().z});
 }
-
-
 
 Grid search_grid(const Case& scan, double spacing_mm, int stride) {
     const Box region = bounding_box(scan.lungs);

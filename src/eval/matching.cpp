@@ -43,7 +43,6 @@ void match_scan(const std::string& series, const std::vector<Finding>& marks, co
         } else {
             result.marks.push_back({mark.probability, scan, false});
             result.false_marks.push_back({mark, scan});
-            
         }
     }
 }

@@ -81,8 +81,9 @@ void transform_tile(const Along& along, const Extent& extent, Size tile, const f
 
 /// Enough to pay for streaming the weights once, and few enough for the block to stay in the cache.
 Size block_tiles(const Filter& filter, Size tiles) {
-    const Size wanted = std::max<Size>(std::clamp<Size>(std::min(filter.in, filter.out) * 3 / 4, 12, 192),
-                                       Size{6} * thread_count()) * (filter.planar ? 2 : 1);
+    const Size wanted =
+        std::max<Size>(std::clamp<Size>(std::min(filter.in, filter.out) * 3 / 4, 12, 192), Size{6} * thread_count()) *
+        (filter.planar ? 2 : 1);
     const Size blocks = (tiles + wanted - 1) / wanted;
     return ((tiles + blocks - 1) / blocks + 5) / 6 * 6;
 }

@@ -17,8 +17,9 @@ torch::nn::BatchNorm3d norm_of(const ConvSpec& spec) {
 
 ConvBlockImpl::ConvBlockImpl(const ConvSpec& spec)
     : spec_(spec),
-      weight_(register_parameter("weight", torch::empty({spec.out, spec.in, spec.planar ? 1 : spec.kernel, spec.kernel, spec.kernel},
-                                                        at::TensorOptions(), at::MemoryFormat::ChannelsLast3d))) {
+      weight_(register_parameter(
+          "weight", torch::empty({spec.out, spec.in, spec.planar ? 1 : spec.kernel, spec.kernel, spec.kernel},
+                                 at::TensorOptions(), at::MemoryFormat::ChannelsLast3d))) {
     torch::nn::init::kaiming_uniform_(weight_, spec.slope);
     if (spec.norm == Norm::none) {
         bias_ = register_parameter("bias", torch::zeros({spec.out}));
@@ -43,7 +44,8 @@ void ConvBlockImpl::freeze(at::ScalarType precision) {
         return;
     }
     const at::Tensor scale = norm_->weight * (norm_->running_var + norm_->options.eps()).rsqrt();
-    frozen_.emplace(weight_ * scale.view({-1, 1, 1, 1, 1}), norm_->bias - norm_->running_mean * scale, spec_.sliding, precision);
+    frozen_.emplace(weight_ * scale.view({-1, 1, 1, 1, 1}), norm_->bias - norm_->running_mean * scale, spec_.sliding,
+                    precision);
 }
 
 ConvStackImpl::ConvStackImpl(int in, int out, int depth, int stride) {
@@ -63,7 +65,8 @@ at::Tensor ConvStackImpl::forward(at::Tensor x) {
 ResidualStackImpl::ResidualStackImpl(int in, int out, int depth) {
     for (int i = 0; i < depth; ++i) {
         const ConvBlock first = register_module(std::format("{}a", i), ConvBlock(i == 0 ? in : out, out));
-        blocks_.emplace_back(first, register_module(std::format("{}b", i), ConvBlock(ConvSpec{.in = out, .out = out, .gain = residual_gain})));
+        blocks_.emplace_back(first, register_module(std::format("{}b", i),
+                                                    ConvBlock(ConvSpec{.in = out, .out = out, .gain = residual_gain})));
     }
     if (in != out) {
         projection_ = register_module("projection", ConvBlock(ConvSpec{.in = in, .out = out, .kernel = 1, .slope = 1}));
@@ -127,6 +130,8 @@ at::Tensor halve(const at::Tensor& maps) {
 
 at::Tensor every_other(const at::Tensor& maps) { return maps.slice(2, 0, {}, 2).slice(3, 0, {}, 2).slice(4, 0, {}, 2); }
 
-at::Tensor drop_channels(const at::Tensor& maps, double share, bool training) { return at::feature_dropout(maps, share, training); }
+at::Tensor drop_channels(const at::Tensor& maps, double share, bool training) {
+    return at::feature_dropout(maps, share, training);
+}
 
 }  // namespace nodulekit::nn

@@ -27,14 +27,17 @@ struct ConvSpec {
 /// A residual branch starts weak, so that a deep network starts shallow and learns in few steps.
 constexpr double residual_gain = 0.2;
 
-constexpr ConvSpec plain_pointwise(int in, int out) { return {.in = in, .out = out, .kernel = 1, .norm = Norm::none, .slope = 1}; }
+constexpr ConvSpec plain_pointwise(int in, int out) {
+    return {.in = in, .out = out, .kernel = 1, .norm = Norm::none, .slope = 1};
+}
 
 /// Convolution, norm and activation.
 class ConvBlockImpl : public torch::nn::Module {
 public:
     explicit ConvBlockImpl(const ConvSpec& spec);
     /// With batch norm and a ReLU.
-    ConvBlockImpl(int in, int out, int kernel = 3, int stride = 1) : ConvBlockImpl(ConvSpec{in, out, kernel, {stride}}) {}
+    ConvBlockImpl(int in, int out, int kernel = 3, int stride = 1)
+        : ConvBlockImpl(ConvSpec{in, out, kernel, {stride}}) {}
 
     /// `residual` is added before the activation.
     at::Tensor forward(const at::Tensor& x, const at::Tensor& residual = {});

@@ -59,15 +59,40 @@ struct Winograd : torch::autograd::Function<Winograd> {
 bool repays_transforming(const at::Tensor& x, const kernels::Filter& filter) {
     const kernels::Size tiles = kernels::tile_count(extent_of(x), filter.planar);
     const kernels::Size cells = x.numel() / filter.in;
-    return cells >= (filter.planar ? std::min(filter.in, filter.out) * 6 : 200) && cells >= tiles * (filter.planar ? 8 : 16);
+    return cells >= (filter.planar ? std::min(filter.in, filter.out) * 2 : 200) &&
+           cells >= tiles * (filter.planar ? 8 : 16);
 }
 
-at::Tensor library_convolution(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding) {
+/// Gathers each output cell's neighbours, and multiplies them by the weights as they lie.
+at::Tensor gathered_convolution(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                                const Sliding& sliding) {
+    const at::Tensor cells = x.permute({0, 2, 3, 4, 1}).reshape({-1, x.size(1)});
+    const std::int64_t reach = weight.size(4) / 2 * sliding.dilation;
+    const std::int64_t deep = weight.size(2) / 2 * sliding.dilation;
+    // Padding points at one further cell, of zeros.
+    at::Tensor taps = at::constant_pad_nd(at::arange(cells.size(0)).view_as(x.select(1, 0)),
+                                          {reach, reach, reach, reach, deep, deep}, cells.size(0));
+    for (const int axis : {1, 2, 3}) {
+        taps = taps.unfold(axis, 2 * (axis == 1 ? deep : reach) + 1, sliding.stride).slice(-1, 0, {}, sliding.dilation);
+    }
+    const at::Tensor gathered = at::constant_pad_nd(cells, {0, 0, 0, 1}).index_select(0, taps.flatten());
+    return at::linear(gathered.view({taps.size(0), taps.size(1), taps.size(2), taps.size(3), -1}),
+                      weight.permute({0, 2, 3, 4, 1}).flatten(1), bias)
+        .permute({0, 4, 1, 2, 3});
+}
+
+at::Tensor library_convolution(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                               const Sliding& sliding) {
     const std::int64_t reach = weight.size(4) / 2 * sliding.dilation;
     // Where the outer taps can reach nothing but padding, the middle one is the whole kernel.
     if (sliding.stride == 1 && (reach == 0 || reach >= std::max({x.size(2), x.size(3), x.size(4)}))) {
-        const at::Tensor middle = weight.flatten(2).select(2, weight[0][0].numel() / 2);
+        const at::Tensor middle =
+            reach == 0 ? weight.flatten(1) : weight.flatten(2).select(2, weight[0][0].numel() / 2);
         return at::linear(x.permute({0, 2, 3, 4, 1}), middle.contiguous(), bias).permute({0, 4, 1, 2, 3});
+    }
+    // On few cells, oneDNN spends longer on rearranging the weights than on using them.
+    if (x.is_cpu() && x.numel() / x.size(1) <= 2 * weight.size(0) * sliding.stride * sliding.stride) {
+        return gathered_convolution(x, weight, bias, sliding);
     }
     if (weight.size(2) == 1 && x.size(2) == 1) {
         return at::conv2d(x.squeeze(2), weight.squeeze(2), bias, sliding.stride, reach, sliding.dilation).unsqueeze(2);
@@ -75,7 +100,9 @@ at::Tensor library_convolution(const at::Tensor& x, const at::Tensor& weight, co
     return at::conv3d(x, weight, bias, sliding.stride, reach, sliding.dilation);
 }
 
-at::Tensor in_precision(const at::Tensor& tensor, at::ScalarType precision) { return tensor.defined() ? tensor.to(precision) : tensor; }
+at::Tensor in_precision(const at::Tensor& tensor, at::ScalarType precision) {
+    return tensor.defined() ? tensor.to(precision) : tensor;
+}
 
 }  // namespace
 
@@ -97,7 +124,8 @@ at::Tensor activate(at::Tensor x, const at::Tensor& residual, float slope) {
     return slope == 0 ? x.relu_() : at::leaky_relu_(x, slope);
 }
 
-FrozenConvolution::FrozenConvolution(const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding, at::ScalarType precision)
+FrozenConvolution::FrozenConvolution(const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding,
+                                     at::ScalarType precision)
     : weight_(channels_last(weight.to(precision))), bias_(in_precision(bias, precision)), sliding_(sliding) {
     if (suits_winograd(weight_, sliding)) {
         transformed_ = transformed(weight_, kernels::transform_weights);

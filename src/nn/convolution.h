@@ -20,7 +20,8 @@ at::Tensor activate(at::Tensor x, const at::Tensor& residual, float slope);
 /// `convolve` and `activate` for inference, with the weights made ready once.
 class FrozenConvolution {
 public:
-    FrozenConvolution(const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding, at::ScalarType precision);
+    FrozenConvolution(const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding,
+                      at::ScalarType precision);
 
     at::Tensor operator()(const at::Tensor& x, const at::Tensor& residual, float slope) const;
 

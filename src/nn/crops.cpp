@@ -10,7 +10,8 @@ namespace {
 
 /// Enough to fill the device. On a CPU, more would only push the maps out of the cache.
 std::size_t voxels_at_once(const Device& device) {
-    return device.where.is_cuda() ? std::size_t{1} << 22 : std::size_t{230'000} * static_cast<std::size_t>(std::min(thread_count(), 8));
+    return device.where.is_cuda() ? std::size_t{1} << 22
+                                  : std::size_t{230'000} * static_cast<std::size_t>(std::min(thread_count(), 8));
 }
 
 }  // namespace
@@ -26,13 +27,14 @@ CropSettings::CropSettings(Config& config, const BatchShape& shape, int stride, 
 at::Tensor Crops::masks() const {
     at::Tensor shares = empty_records<float>(std::ssize(crops), crops.front().grid.size());
     parallel_for(crops.size(), [&](std::size_t i) {
-        std::ranges::copy(nodule_shares(crops[i].scene, crops[i].grid).voxels(), shares[static_cast<std::int64_t>(i)].data_ptr<float>());
+        std::ranges::copy(nodule_shares(crops[i].scene, crops[i].grid).voxels(),
+                          shares[static_cast<std::int64_t>(i)].data_ptr<float>());
     });
     return shares;
 }
 
-Crops render_crops(const Sampler& sampler, const BatchKey& key, const CropSettings& settings, int count, const Index& size,
-                   at::ScalarType precision, const std::function<Scene(int, Random&)>& place,
+Crops render_crops(const Sampler& sampler, const BatchKey& key, const CropSettings& settings, int count,
+                   const Index& size, at::ScalarType precision, const std::function<Scene(int, Random&)>& place,
                    const std::function<double(const Scene&)>& reach_mm) {
     Crops batch{empty_volumes(count, size, 1, precision), std::vector<Crop>(static_cast<std::size_t>(count))};
     parallel_for(count, [&](int sample) {
@@ -40,7 +42,8 @@ Crops render_crops(const Sampler& sampler, const BatchKey& key, const CropSettin
         auto& [scene, grid] = batch.crops[static_cast<std::size_t>(sample)];
         scene = place(sample, random);
         // The focus is moved along the crop's own axes, so that it can lie in a corner but never outside.
-        const Grid centred = sampler.augmented_grid(size, scene.focus.centre, Vector{1, 1, 1} * settings.spacing_mm, random);
+        const Grid centred =
+            sampler.augmented_grid(size, scene.focus.centre, Vector{1, 1, 1} * settings.spacing_mm, random);
         Vector shift = scatter({}, reach_mm(scene) / settings.spacing_mm, random) - WorldPoint{};
         shift.z = size.z > 1 ? shift.z : 0;
         grid = Grid(size, centred.to_world(VoxelPoint{} + shift), centred.steps_mm());
@@ -62,14 +65,17 @@ Crops draw_crops(const Sampler& sampler, const BatchKey& key, const CropSettings
         sampler.add_transplants(scene, scene.focus.centre, 1.2 * reach_mm, static_cast<int>(random.below(3)), random);
         return scene;
     };
-    return render_crops(sampler, key, settings, shape.batch, {shape.crop, shape.crop, shape.crop}, precision, place, [=](const Scene& /*scene*/) { return reach_mm; });
+    return render_crops(sampler, key, settings, shape.batch, {shape.crop, shape.crop, shape.crop}, precision, place,
+                        [=](const Scene& /*scene*/) { return reach_mm; });
 }
 
 void for_inputs(const Case& scan, const std::vector<Grid>& grids, const CropSettings& settings, const Device& device,
                 const std::function<void(std::size_t, const at::Tensor&)>& visit) {
     for (std::size_t first = 0; first < grids.size();) {
-        const std::size_t count = std::clamp<std::size_t>(voxels_at_once(device) / grids[first].voxel_count(), 1, grids.size() - first);
-        const at::Tensor input = empty_volumes(static_cast<std::int64_t>(count), grids[first].size(), 1, device.precision);
+        const std::size_t count =
+            std::clamp<std::size_t>(voxels_at_once(device) / grids[first].voxel_count(), 1, grids.size() - first);
+        const at::Tensor input =
+            empty_volumes(static_cast<std::int64_t>(count), grids[first].size(), 1, device.precision);
         parallel_for(count, [&](std::size_t i) {
             Volume<float> hu = resample(scan.hu, grids[first + i], float{air_hu});
             fill_outside_search_region(scan, settings.outside_hu, hu);
@@ -82,20 +88,23 @@ void for_inputs(const Case& scan, const std::vector<Grid>& grids, const CropSett
 
 std::vector<Grid> inputs_of(const std::vector<Tile>& tiles, const Grid& whole) {
     std::vector<Grid> grids;
-    std::ranges::transform(tiles, std::back_inserter(grids), [&](const Tile& tile) { return whole.region(tile.input); });
+    std::ranges::transform(tiles, std::back_inserter(grids),
+                           [&](const Tile& tile) { return whole.region(tile.input); });
     return grids;
 }
 
 std::vector<Grid> cubes_around(std::span<const Finding> findings, int side, double spacing_mm) {
     const Grid::Steps steps = Grid::aligned({1, 1, 1}, {}, Vector{1, 1, 1} * spacing_mm).steps_mm();
     std::vector<Grid> grids;
-    std::ranges::transform(findings, std::back_inserter(grids),
-                           [&](const Finding& finding) { return Grid::centred({side, side, side}, finding.centre, steps); });
+    std::ranges::transform(findings, std::back_inserter(grids), [&](const Finding& finding) {
+        return Grid::centred({side, side, side}, finding.centre, steps);
+    });
     return grids;
 }
 
-std::vector<Mask> segment_findings(const Case& scan, std::span<const Finding> findings, const CropSettings& settings, int side,
-                                   const Device& device, const std::function<at::Tensor(const at::Tensor&)>& logits_of) {
+std::vector<Mask> segment_findings(const Case& scan, std::span<const Finding> findings, const CropSettings& settings,
+                                   int side, const Device& device,
+                                   const std::function<at::Tensor(const at::Tensor&)>& logits_of) {
     const std::vector<Grid> grids = cubes_around(findings, side, settings.spacing_mm);
     std::vector<Mask> masks;
     for_inputs(scan, grids, settings, device, [&](std::size_t /*first*/, const at::Tensor& input) {
@@ -104,7 +113,8 @@ std::vector<Mask> segment_findings(const Case& scan, std::span<const Finding> fi
             const Grid& grid = grids[masks.size()];
             const Nodule ball{grid.centre(), std::max(findings[masks.size()].diameter_mm, 4.0)};
             Mask& mask = masks.emplace_back(grid, 0);
-            const Mask positive = select(view_records<float>(logits, sample, grid), [](float logit) { return logit > 0; });
+            const Mask positive =
+                select(view_records<float>(logits, sample, grid), [](float logit) { return logit > 0; });
             for (const Component& part : connected_components(positive, Connect::in_3d)) {
                 bool reaches = false;
                 part.for_each([&](const Index& i) { reaches = reaches || ball.contains(grid.to_world(i)); });

@@ -34,8 +34,8 @@ struct Crops {
 
 /// Renders the scene that `place` chooses for each of `count` samples, with its focus up to `reach_mm` from the middle
 /// along each axis. A slice, which is one voxel deep, always passes through the focus.
-Crops render_crops(const Sampler& sampler, const BatchKey& key, const CropSettings& settings, int count, const Index& size,
-                   at::ScalarType precision, const std::function<Scene(int, Random&)>& place,
+Crops render_crops(const Sampler& sampler, const BatchKey& key, const CropSettings& settings, int count,
+                   const Index& size, at::ScalarType precision, const std::function<Scene(int, Random&)>& place,
                    const std::function<double(const Scene&)>& reach_mm);
 
 /// With a nodule anywhere in the part of a crop that detection keeps, or with none.
@@ -53,7 +53,8 @@ std::vector<Grid> inputs_of(const std::vector<Tile>& tiles, const Grid& whole);
 std::vector<Grid> cubes_around(std::span<const Finding> findings, int side, double spacing_mm);
 
 /// For each finding, the connected voxels with a positive logit that reach into it. `logits_of` gives [N, D, H, W, 1].
-std::vector<Mask> segment_findings(const Case& scan, std::span<const Finding> findings, const CropSettings& settings, int side,
-                                   const Device& device, const std::function<at::Tensor(const at::Tensor&)>& logits_of);
+std::vector<Mask> segment_findings(const Case& scan, std::span<const Finding> findings, const CropSettings& settings,
+                                   int side, const Device& device,
+                                   const std::function<at::Tensor(const at::Tensor&)>& logits_of);
 
 }  // namespace nodulekit::nn

@@ -1,12 +1,13 @@
 #include "nn/device.h"
 
-#include <ATen/Parallel.h>
 #include <ATen/DeviceAccelerator.h>
+#include <ATen/Parallel.h>
 #include <torch/cuda.h>
 #include <unistd.h>
 
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/parallel.h"
+#include "nodulekit/base/team.h"
 #include "nodulekit/base/text.h"
 
 namespace nodulekit::nn {
@@ -22,8 +23,12 @@ bool cpu_has_bf16() {
 }
 
 torch::Device choose_device(const std::string& name) {
-    if (name == "auto") {
-        return torch::cuda::is_available() ? torch::kCUDA : torch::kCPU;
+    if (name == "auto" && !torch::cuda::is_available()) {
+        return torch::kCPU;
+    }
+    if (name == "auto" || (name == "cuda" && torch::cuda::is_available())) {
+        // Processes that train together on one machine each take their own.
+        return {torch::kCUDA, static_cast<c10::DeviceIndex>(team().local_rank % torch::cuda::device_count())};
     }
     const torch::Device device(name);
     const auto gpus = static_cast<unsigned char>(torch::cuda::device_count());

@@ -8,7 +8,8 @@ namespace nodulekit::nn {
 
 inline bool suits_kernels(const at::Tensor& maps) {
 #ifdef __x86_64__
-    static const bool usable = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && std::getenv("NODULEKIT_PLAIN_LAYERS") == nullptr;
+    static const bool usable = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                               std::getenv("NODULEKIT_PLAIN_LAYERS") == nullptr;
 #else
     constexpr bool usable = false;
 #endif

@@ -15,7 +15,8 @@ at::Tensor dice_loss(const at::Tensor& logits, const at::Tensor& shares) {
 
 at::Tensor mask_cross_entropy(const at::Tensor& logits, const at::Tensor& shares) {
     const at::Tensor counted = (shares >= 0).to(at::kFloat);
-    return at::binary_cross_entropy_with_logits(logits, shares.clamp_min(0), counted, {}, at::Reduction::Sum) / counted.sum().clamp_min(1);
+    return at::binary_cross_entropy_with_logits(logits, shares.clamp_min(0), counted, {}, at::Reduction::Sum) /
+           counted.sum().clamp_min(1);
 }
 
 at::Tensor weigh_by_uncertainty(const at::Tensor& loss, const at::Tensor& log_variance) {

@@ -20,7 +20,8 @@ public:
         return network_->detect(scan, device_);
     }
 
-    [[nodiscard]] std::optional<std::vector<Mask>> segment(const Case& scan, std::span<const Finding> findings) const override {
+    [[nodiscard]] std::optional<std::vector<Mask>> segment(const Case& scan,
+                                                           std::span<const Finding> findings) const override {
         const c10::InferenceMode inference;
         return network_->segment(scan, findings, device_);
     }
@@ -64,15 +65,19 @@ BatchShape read_batch_shape(Config& config, const BatchShape& fallback, int stri
 }
 
 TrainedShapeImpl::TrainedShapeImpl(const Workload& workload)
-    : workload_(workload), stored_(register_buffer("crop_and_batch", at::tensor({workload.wanted.crop, workload.wanted.batch}, at::kLong))) {}
+    : workload_(workload),
+      stored_(register_buffer("crop_and_batch", at::tensor({workload.wanted.crop, workload.wanted.batch}, at::kLong))) {
+}
 
 void TrainedShapeImpl::fit(const Budget& budget) {
     const BatchShape shape = fit_shape(workload_, budget);
     stored_.copy_(at::tensor({shape.crop, shape.batch}, at::kLong));
     if (shape != workload_.wanted) {
-        log::warning("batches of {} crops of {} do not suit this device{}; training on batches of {} crops of {} (train.fit_batches=false keeps them)",
-                     workload_.wanted.batch, workload_.wanted.crop, std::isfinite(budget.seconds) ? " in the time allowed" : "",
-                     shape.batch, shape.crop);
+        log::warning(
+            "batches of {} crops of {} do not suit this device{}; training on batches of {} crops of {} "
+            "(train.fit_batches=false keeps them)",
+            workload_.wanted.batch, workload_.wanted.crop, std::isfinite(budget.seconds) ? " in the time allowed" : "",
+            shape.batch, shape.crop);
     }
 }
 

@@ -12,13 +12,17 @@ namespace nodulekit::nn {
 struct BatchKey {
     std::uint64_t seed;
     std::uint64_t step;
+    /// Processes that train together take the samples of one large batch in turn.
+    std::uint64_t rank = 0;
+    std::uint64_t ranks = 1;
 
-    [[nodiscard]] Random for_sample(std::uint64_t index) const { return {seed, step, index}; }
+    [[nodiscard]] Random for_sample(std::uint64_t index) const { return {seed, step, index * ranks + rank}; }
     /// For a second batch of the same step.
-    [[nodiscard]] BatchKey other() const { return {~seed, step}; }
+    [[nodiscard]] BatchKey other() const { return {~seed, step, rank, ranks}; }
     /// True for `share` of the run's samples, spread evenly, so that even a small batch has its part of them.
     [[nodiscard]] bool in_share(int sample, int batch, double share) const {
-        const double before = static_cast<double>(step) * batch + sample;
+        const double before =
+            (static_cast<double>(step) * batch + sample) * static_cast<double>(ranks) + static_cast<double>(rank);
         return std::ceil((before + 1) * share) > std::ceil(before * share);
     }
 };
@@ -41,10 +45,12 @@ public:
 class Network : public Trainable {
 public:
     virtual std::vector<Finding> detect(const Case& scan, const Device& device) = 0;
-    virtual std::optional<std::vector<Mask>> segment(const Case& /*scan*/, std::span<const Finding> /*findings*/, const Device& /*device*/) {
+    virtual std::optional<std::vector<Mask>> segment(const Case& /*scan*/, std::span<const Finding> /*findings*/,
+                                                     const Device& /*device*/) {
         return std::nullopt;
     }
-    virtual std::optional<UnitJudgements> judge_units(const Case& /*scan*/, const Labels& /*labels*/, const Device& /*device*/) {
+    virtual std::optional<UnitJudgements> judge_units(const Case& /*scan*/, const Labels& /*labels*/,
+                                                      const Device& /*device*/) {
         return std::nullopt;
     }
 };
@@ -82,7 +88,8 @@ std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory facto
 /// The method of a network that is built from its `Settings`, which are read from the config.
 template <class Kind>
 std::unique_ptr<Method> method_of(Config& config) {
-    return make_network_method(config, [settings = typename Kind::Settings(config)] { return std::make_shared<Kind>(settings); });
+    return make_network_method(
+        config, [settings = typename Kind::Settings(config)] { return std::make_shared<Kind>(settings); });
 }
 
 }  // namespace nodulekit::nn

@@ -9,7 +9,9 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-kernels::Rows rows_of(const at::Tensor& x, std::int64_t groups) { return {groups, x.numel() / x.size(1) / groups, x.size(1)}; }
+kernels::Rows rows_of(const at::Tensor& x, std::int64_t groups) {
+    return {groups, x.numel() / x.size(1) / groups, x.size(1)};
+}
 
 /// The means of g and of g * x, as [2, groups, channels] in fp64.
 at::Tensor column_means(const kernels::Rows& shape, const kernels::GatedGradient& g, const at::Tensor& x) {
@@ -20,12 +22,14 @@ at::Tensor column_means(const kernels::Rows& shape, const kernels::GatedGradient
 
 /// `mean` and `precision`, the inverse of the deviation, are of `x` itself: the gradient allows for that.
 struct Normalize : torch::autograd::Function<Normalize> {
-    static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
-                              const std::optional<at::Tensor>& residual, const at::Tensor& mean, const at::Tensor& precision, float slope) {
+    static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& weight,
+                              const at::Tensor& bias, const std::optional<at::Tensor>& residual, const at::Tensor& mean,
+                              const at::Tensor& precision, float slope) {
         const at::Tensor scale = precision * weight;
         at::Tensor y = empty_maps(x, x.size(1));
         kernels::rescale(rows_of(x, mean.size(0)), floats(x), floats(scale.to(at::kFloat)),
-                         {floats((bias - mean * scale).to(at::kFloat)), floats(residual.value_or(at::Tensor())), slope}, floats(y));
+                         {floats((bias - mean * scale).to(at::kFloat)), floats(residual.value_or(at::Tensor())), slope},
+                         floats(y));
         context->save_for_backward({x, y, mean, precision, scale});
         context->saved_data = {{"slope", slope}, {"residual", residual.has_value()}};
         return y;
@@ -36,13 +40,15 @@ struct Normalize : torch::autograd::Function<Normalize> {
         const auto& [x, y, mean, precision, scale] = std::tie(saved[0], saved[1], saved[2], saved[3], saved[4]);
         const at::Tensor dy = channels_last(gradients[0]);
         const kernels::Rows shape = rows_of(x, mean.size(0));
-        const kernels::GatedGradient g{floats(dy), floats(y), static_cast<float>(context->saved_data["slope"].toDouble())};
+        const kernels::GatedGradient g{floats(dy), floats(y),
+                                       static_cast<float>(context->saved_data["slope"].toDouble())};
         const at::Tensor means = column_means(shape, g, x);
         const at::Tensor along_x = (means[1] - means[0] * mean) * precision;
         const at::Tensor per_x = -scale * precision * along_x;
         const at::Tensor factors = at::stack({scale, per_x, -scale * means[0] - per_x * mean}).to(at::kFloat);
         const at::Tensor dx = empty_maps(x, shape.channels);
-        const at::Tensor passed = context->saved_data["residual"].toBool() ? empty_maps(x, shape.channels) : at::Tensor();
+        const at::Tensor passed =
+            context->saved_data["residual"].toBool() ? empty_maps(x, shape.channels) : at::Tensor();
         kernels::combine(shape, g, floats(x), floats(factors), floats(dx), floats(passed));
         const auto total = [&](const at::Tensor& per_row) { return (per_row.sum(0) * shape.rows).to(at::kFloat); };
         return {dx, total(along_x), total(means[0]), passed, {}, {}, {}};
@@ -56,13 +62,14 @@ at::Tensor fused(const at::Tensor& x, torch::nn::BatchNorm3d& norm, const at::Te
     const at::Tensor variance = (means[1] - means[0].square()).clamp_min_(0);
     if (by_batch) {
         const double share = norm->options.momentum().value_or(0);
-        const double unbiased = static_cast<double>(shape.rows) / static_cast<double>(std::max<kernels::Size>(shape.rows - 1, 1));
+        const double unbiased =
+            static_cast<double>(shape.rows) / static_cast<double>(std::max<kernels::Size>(shape.rows - 1, 1));
         norm->running_mean.lerp_(means[0][0].to(at::kFloat), share);
         norm->running_var.lerp_((variance[0] * unbiased).to(at::kFloat), share);
         norm->num_batches_tracked += 1;
     }
-    return Normalize::apply(x, norm->weight, norm->bias, residual.defined() ? std::optional(residual) : std::nullopt, means[0],
-                            (variance + norm->options.eps()).rsqrt(), slope);
+    return Normalize::apply(x, norm->weight, norm->bias, residual.defined() ? std::optional(residual) : std::nullopt,
+                            means[0], (variance + norm->options.eps()).rsqrt(), slope);
 }
 
 /// LibTorch's own would first move the channels to the front.

@@ -1,8 +1,10 @@
 #include "nn/trainer.h"
 
+#include "nn/teamwork.h"
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/progress.h"
+#include "nodulekit/base/team.h"
 #include "nodulekit/training/checkpoint.h"
 #include "nodulekit/training/prefetcher.h"
 
@@ -21,7 +23,8 @@ int prefetch_depth(const TrainerSettings& settings, const Device& device) {
     return device.where.is_cuda() ? std::clamp(thread_count() - 1, 1, 32) : thread_count() / 8;
 }
 
-std::shared_ptr<Trainable> initial_network(const NetworkFactory& factory, const Device& device, const TrainingJob& job) {
+std::shared_ptr<Trainable> initial_network(const NetworkFactory& factory, const Device& device,
+                                           const TrainingJob& job) {
     torch::manual_seed(job.seed);
     std::shared_ptr<Trainable> network = factory();
     if (!job.initial_weights.empty()) {
@@ -40,16 +43,17 @@ public:
           device_(job_.compute),
           network_(initial_network(factory_, device_, job_)),
           optimizer_(*network_, settings_.optimizer),
+          average_gradients_(device_.where),
           sampler_(job_.training, std::move(job_.donors), settings_.sampler),
-          batches_(prefetch_depth(settings_, device_), [this](long step) {
-              return network_->make_batch(sampler_, {job_.seed, static_cast<std::uint64_t>(step)}, device_.precision);
-          }) {}
+          batches_(prefetch_depth(settings_, device_),
+                   [this](long step) { return network_->make_batch(sampler_, key_of(step), device_.precision); }) {}
 
     void run() {
-        if (job_.resume && fs::exists(checkpoint_path("last"))) {
+        if (team().leaders(job_.resume && fs::exists(checkpoint_path("last")))) {
             resume();
         } else {
             network_->begin(sampler_, budget());
+            follow_leader(state_of(*network_));
         }
         state_.identity = job_.identity;
         const Schedule& schedule = settings_.schedule;
@@ -57,7 +61,8 @@ public:
             log::info("the run is already complete at step {}", state_.now.step);
             return;
         }
-        log::info("training on {}", device_.description());
+        log::info("training on {}{}", device_.description(),
+                  team().size > 1 ? std::format(", in each of {} processes", team().size) : "");
         ProgressBar bar("training", schedule.share_done(state_.now));
         const Stopwatch clock;
         const double earlier_s = state_.now.seconds;
@@ -65,11 +70,12 @@ public:
         while (!finished()) {
             take_step();
             save_pending();
-            state_.now.seconds = earlier_s + clock.seconds();
+            // All follow one clock, so that they agree on the learning rate and on when to stop.
+            state_.now.seconds = team().leaders(earlier_s + clock.seconds());
             record_step();
             watch_plateau();
             const bool searched = search_if_due();
-            if (searched || clock.seconds() - saved_at_s >= settings_.checkpoint_seconds) {
+            if (team().leads() && (searched || clock.seconds() - saved_at_s >= settings_.checkpoint_seconds)) {
                 write_metrics(state_.metrics, job_.folder);
                 pending_ = snapshot();
                 saved_at_s = clock.seconds();
@@ -78,6 +84,7 @@ public:
                        std::format("step {}, loss {:.3f}", state_.now.step, state_.metrics.back().mean_loss()));
         }
         save_pending();
+        log::info("waiting for batches took {:.1f}% of the time", 100 * waited_s_ / clock.seconds());
     }
 
 private:
@@ -85,8 +92,14 @@ private:
         return job_.folder / "checkpoints" / (name + ".safetensors");
     }
 
+    [[nodiscard]] BatchKey key_of(long step) const {
+        return {job_.seed, static_cast<std::uint64_t>(step), static_cast<std::uint64_t>(team().rank),
+                static_cast<std::uint64_t>(team().size)};
+    }
+
     [[nodiscard]] double allowed_seconds() const {
-        return settings_.schedule.max_minutes > 0 ? 60 * settings_.schedule.max_minutes : std::numeric_limits<double>::infinity();
+        return settings_.schedule.max_minutes > 0 ? 60 * settings_.schedule.max_minutes
+                                                  : std::numeric_limits<double>::infinity();
     }
 
     [[nodiscard]] Budget budget() const {
@@ -131,7 +144,8 @@ private:
     void watch_plateau() {
         const Plateau& plateau = settings_.plateau;
         const auto has_nodules = [](const Case* scan) { return scan->labels && !scan->labels->nodules.empty(); };
-        if (plateau.epoch_steps == 0 || state_.now.step % plateau.epoch_steps != 0 || std::ranges::none_of(job_.validation, has_nodules)) {
+        if (plateau.epoch_steps == 0 || state_.now.step % plateau.epoch_steps != 0 ||
+            std::ranges::none_of(job_.validation, has_nodules)) {
             return;
         }
         const torch::NoGradGuard no_grad;
@@ -139,20 +153,24 @@ private:
         network_->eval();
         double& loss = state_.validation_losses.emplace_back();
         for (std::uint64_t i = 0; std::cmp_less(i, plateau.batches); ++i) {
-            for (const auto& term : network_->loss(on_device(network_->make_batch(unseen, {job_.seed, i}, device_.precision)))) {
+            for (const auto& term :
+                 network_->loss(on_device(network_->make_batch(unseen, {job_.seed, i}, device_.precision)))) {
                 loss += term.second.item<double>() / plateau.batches;
             }
         }
         network_->train();
+        loss = team().leaders(loss);
         log::info("epoch {}: validation loss {:.4f}{}", state_.validation_losses.size(), loss,
                   plateau.stalled(state_.validation_losses) ? "; it has stalled, so training stops" : "");
     }
 
     void take_step() {
+        const Stopwatch waiting;
         const NamedTensors batch = on_device(batches_.take(state_.now.step));
+        waited_s_ += waiting.seconds();
         network_->advance(settings_.schedule.share_done(state_.now));
         // Dropout then depends on the step alone, and so repeats after a resume.
-        torch::manual_seed(Random{job_.seed, static_cast<std::uint64_t>(state_.now.step)}.bits());
+        torch::manual_seed(Random{job_.seed, static_cast<std::uint64_t>(state_.now.step)}.bits() + key_of(0).rank);
         losses_ = network_->loss(batch);
         at::Tensor total;
         for (auto& [name, term] : losses_) {
@@ -160,7 +178,9 @@ private:
             term = term.detach();
         }
         total.backward();
-        learning_rate_ = settings_.schedule.learning_rate(state_.now) * settings_.plateau.rate_factor(state_.validation_losses);
+        average_gradients_(network_->parameters());
+        learning_rate_ =
+            settings_.schedule.learning_rate(state_.now) * settings_.plateau.rate_factor(state_.validation_losses);
         if (!std::isfinite(total.item<double>()) || !optimizer_.step(learning_rate_, state_.now.step)) {
             const bool saved = fs::exists(checkpoint_path("last"));
             throw Error(
@@ -187,7 +207,10 @@ private:
     bool search_if_due() {
         const bool mining = settings_.schedule.mining_due(state_.last_mining, state_.now);
         const bool validation = finished() || settings_.schedule.validation_due(state_.last_validation, state_.now);
-        if (!mining && !validation) {
+        if (validation) {
+            state_.last_validation = state_.now;
+        }
+        if (!mining && !(validation && team().leads())) {
             return false;
         }
         const StoredTensors weights = to_stored(optimizer_.average());
@@ -197,18 +220,18 @@ private:
         if (mining) {
             batches_.discard();
             sampler_.set_hard_negatives(
-                mine_hard_negatives(*detector, sampler_, settings_.mining, state_.mining_round++, mining_share * allowed_seconds() / settings_.schedule.mining_rounds));
+                mine_hard_negatives(*detector, sampler_, settings_.mining, state_.mining_round++,
+                                    mining_share * allowed_seconds() / settings_.schedule.mining_rounds));
             state_.last_mining = state_.now;
             log::debug("step {}: {} hard negatives", state_.now.step, sampler_.hard_negatives().size());
         }
-        if (validation) {
+        if (validation && team().leads()) {
             publish(detector ? validate(*detector, job_.validation) : Validation{}, weights);
         }
         return true;
     }
 
     void publish(const Validation& result, const StoredTensors& weights) {
-        state_.last_validation = state_.now;
         state_.metrics.back().validation_cpm = result.cpm.value_or(-1);
         log::info("step {}, {:.1f} min: loss {:.3f}{}", state_.now.step, state_.now.seconds / 60,
                   state_.metrics.back().mean_loss(),
@@ -230,12 +253,14 @@ private:
     Device device_;
     std::shared_ptr<Trainable> network_;
     Optimizer optimizer_;
+    GradientAverager average_gradients_;
     Sampler sampler_;
     RunState state_;
     /// A checkpoint replaces the last good one only once the next step has shown that its weights give a finite loss.
     std::optional<Checkpoint> pending_;
     NamedTensors losses_;
     double learning_rate_ = 0;
+    double waited_s_ = 0;
     /// Last, so that its threads end before what they read is destroyed.
     Prefetcher<NamedTensors> batches_;
 };

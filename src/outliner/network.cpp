@@ -1,6 +1,5 @@
 #include "outliner/network.h"
 
-
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/geometry/resample.h"
 
@@ -104,7 +103,5 @@ nn::NamedTensors Network::loss(const nn::NamedTensors& batch) {
             {"dice", 1 - overlap.mean()},
             {"texture", -0.1 * (logits.texture.log_softmax(1) * batch.at("texture")).sum(1).mean()}};
 }
-
-
 
 }  // namespace nodulekit::outliner

@@ -92,7 +92,7 @@ public:
         std::ranges::for_each(job.donors, [&](Donor& donor) { add_end_traces(donor, random); });
         const auto balls = std::lround(settings_.balls_per_donor * static_cast<double>(job.donors.size()));
         std::generate_n(std::back_inserter(job.donors), balls, [&] { return make_ball(random); });
-        
+
         trainer_->train(std::move(job));
     }
 

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
+#include "nodulekit/base/table.h"
 #include "nodulekit/base/text.h"
 #include "nodulekit/data/case_file.h"
 #include "nodulekit/pipeline/train.h"
@@ -119,9 +120,21 @@ struct Runs {
     CaseList tested = {};
 };
 
+std::string runs_table(const std::vector<Runs>& all_runs, const std::vector<int>& folds, const fs::path& out) {
+    std::string table = "config,fold,folder\n";
+    for (const Runs& runs : all_runs) {
+        for (std::size_t i = 0; i < folds.size(); ++i) {
+            table += std::format("{},{},{}\n", csv_cell(runs.name), folds[i],
+                                 csv_cell(runs.folders[i].lexically_relative(out).string()));
+        }
+    }
+    return table;
+}
+
 Score pooled_score(const Runs& runs, std::uint64_t seed) {
     BySeries<std::vector<Finding>> findings;
-    std::ranges::for_each(runs.folders, [&](const fs::path& run) { findings.merge(read_findings(run / findings_file)); });
+    std::ranges::for_each(runs.folders,
+                          [&](const fs::path& run) { findings.merge(read_findings(run / findings_file)); });
     Matching matching = match_findings(findings, runs.tested);
     if (matching.nodules.empty()) {
         throw Error("the test folds hold no nodule, so there is no sensitivity to measure");
@@ -137,6 +150,7 @@ std::string crossval(const CrossvalOptions& options) {
     const bool replaceable = options.common.force || fs::exists(options.out / runs_folder);
     refuse_to_overwrite_scores(options.out, replaceable);
     refuse_to_overwrite_comparison(options.out, replaceable);
+    refuse_overwrite(options.out / "runs.csv", replaceable);
     const TrainingCases data = load_training_cases(options.data, options.out, options.common);
     const std::vector<int> folds = fold_numbers(data.cases, entrants.front().plan.split);
     if (options.fold && std::ranges::count(folds, *options.fold) == 0) {
@@ -155,7 +169,7 @@ std::string crossval(const CrossvalOptions& options) {
                 train_and_test(entrant, split, fold, data.folder, run, options);
             }
         }
-        }
+    }
     // Only now, so that the job of an array that finishes last sees all that the others did meanwhile.
     std::size_t missing = 0;
     for (const Runs& runs : all_runs) {
@@ -167,9 +181,11 @@ std::string crossval(const CrossvalOptions& options) {
         return "";
     }
     std::vector<Score> scores;
-    std::ranges::transform(all_runs, std::back_inserter(scores), [&](const Runs& runs) { return pooled_score(runs, options.common.seed); });
+    std::ranges::transform(all_runs, std::back_inserter(scores),
+                           [&](const Runs& runs) { return pooled_score(runs, options.common.seed); });
     const FolderLock lock(options.out, FolderLock::Wait::yes);  // The last jobs of an array may get here together.
     write_score_files(scores, options.out);
+    write_file(options.out / "runs.csv", runs_table(all_runs, folds, options.out));
     return write_comparison(scores,
                             protocol_of(entrants.front().plan.split, data.cases, folds.size(), scores.front().matching),
                             options.out);

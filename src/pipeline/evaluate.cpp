@@ -114,7 +114,8 @@ std::vector<Score> evaluate(const EvaluateOptions& options) {
                               [&](const std::string& text) { log::warning("{}: {}", score.name, text); });
     }
     if (by_unit) {
-        const UnitScore& units = scores.front().units.emplace(score_units(options.model, options.scans, series, labels, options.common));
+        const UnitScore& units =
+            scores.front().units.emplace(score_units(options.model, options.scans, series, labels, options.common));
         if (!options.out.empty()) {
             write_file(roc, units.roc_svg());
         }

@@ -86,8 +86,10 @@ constexpr std::array<Kind, 6> kinds{{
          write_dicom_report(*job.dicom, job.measured.result, job.file(segmentation_suffix), path);
      }},
     {"slicer", ".mrk.json", false, write_markups},
-    {"nifti", label_map_suffix, false, [](const Job& job, const fs::path& path) {
-  write_label_map(job.measured.scan, job.measured.outlines | std::views::transform(&Outline::mask), path); }},
+    {"nifti", label_map_suffix, false,
+     [](const Job& job, const fs::path& path) {
+         write_label_map(job.measured.scan, job.measured.outlines | std::views::transform(&Outline::mask), path);
+     }},
     {"html", page_suffix, false,
      [](const Job& job, const fs::path& path) { write_file(path, report::scan_page(job.measured)); }},
     {always_written, ".png", false,

@@ -99,9 +99,11 @@ std::optional<Labels> LabelBook::labels_for(const ScanSource& source, const std:
     return has_annotations_ ? std::optional(Labels{}) : std::nullopt;
 }
 
-std::vector<DrawnNodule> LabelBook::drawings_for(const ScanSource& source, const Grid& stored, const Grid& aligned) const {
+std::vector<DrawnNodule> LabelBook::drawings_for(const ScanSource& source, const Grid& stored,
+                                                 const Grid& aligned) const {
     const auto read = readings_.find(source.id);
-    return read == readings_.end() ? std::vector<DrawnNodule>{} : lidc::drawings(read->second, geometry_of(source, stored), aligned);
+    return read == readings_.end() ? std::vector<DrawnNodule>{}
+                                   : lidc::drawings(read->second, geometry_of(source, stored), aligned);
 }
 
 std::string LabelBook::stamp(const std::string& series) const {

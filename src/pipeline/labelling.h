@@ -17,7 +17,8 @@ public:
     [[nodiscard]] std::optional<Labels> labels_for(const ScanSource& source, const std::optional<Grid>& stored) const;
 
     /// What the series' XML outlines, on the voxels of `aligned`.
-    [[nodiscard]] std::vector<DrawnNodule> drawings_for(const ScanSource& source, const Grid& stored, const Grid& aligned) const;
+    [[nodiscard]] std::vector<DrawnNodule> drawings_for(const ScanSource& source, const Grid& stored,
+                                                        const Grid& aligned) const;
     [[nodiscard]] bool has_readings() const { return !readings_.empty(); }
     /// Changes when the series' labels do.
     [[nodiscard]] std::string stamp(const std::string& series) const;

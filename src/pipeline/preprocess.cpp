@@ -99,7 +99,7 @@ std::vector<Outcome> preprocess(const PreprocessOptions& options) {
     if (const auto done = static_cast<std::size_t>(std::ranges::count(outcomes, Status::done, &Outcome::status));
         done > 0) {
         if (book.has_readings()) {
-            write_reader_tables(options.out);
+            write_reader_tables(options.out, options.common.force);
         }
         log::info("{} in {}{}", counted(done, "prepared case"), options.out.string(),
                   kept > 0 ? std::format(" ({} up to date already)", kept.load()) : "");

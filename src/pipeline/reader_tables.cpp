@@ -29,7 +29,7 @@ std::string rating_rows(const Case& scan, const std::vector<Nodule>& nodules) {
 
 }  // namespace
 
-void write_reader_tables(const fs::path& folder) {
+void write_reader_tables(const fs::path& folder, bool force) {
     std::string nodules = std::format("{}\n", annotations_header);
     std::string excluded = nodules;
     std::string ratings(annotations_header);
@@ -48,11 +48,15 @@ void write_reader_tables(const fs::path& folder) {
         }
     }
     const fs::path tables = folder / "labels";
+    // The ratings are written first, and mark the folder as ours.
+    const bool replaceable = force || fs::exists(tables / "ratings.csv");
+    const std::array<std::pair<const char*, std::string>, 4> files{{{"ratings.csv", ratings},
+                                                                    {"annotations.csv", nodules},
+                                                                    {"annotations_excluded.csv", excluded},
+                                                                    {"seriesuids.csv", series_list_text(series)}}};
+    std::ranges::for_each(files, [&](const auto& file) { refuse_overwrite(tables / file.first, replaceable); });
     fs::create_directories(tables);
-    write_file(tables / "annotations.csv", nodules);
-    write_file(tables / "annotations_excluded.csv", excluded);
-    write_file(tables / "ratings.csv", ratings);
-    write_file(tables / "seriesuids.csv", series_list_text(series));
+    std::ranges::for_each(files, [&](const auto& file) { write_file(tables / file.first, file.second); });
 }
 
 }  // namespace nodulekit

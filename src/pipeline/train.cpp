@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
+#include "nodulekit/base/team.h"
 #include "nodulekit/base/text.h"
 #include "nodulekit/data/case_file.h"
 #include "nodulekit/data/tables.h"
@@ -26,6 +27,7 @@ std::map<std::string, std::string> identity_of(const TrainOptions& options, cons
     std::map<std::string, std::string> identity{{"--seed", std::to_string(job.seed)},
                                                 {"the training set", describe(job.training)},
                                                 {"the validation set", describe(job.validation)},
+                                                {"the number of processes", std::to_string(team().size)},
                                                 {"the number of donors", std::to_string(job.donors.size())}};
     const Json config = config_to_json(options.config);
     for (const auto& item : config.items()) {
@@ -80,13 +82,37 @@ void check_output(const TrainOptions& options) {
     }
 }
 
+/// The leader goes first, since it may have to prepare the cases.
+std::vector<Case> load_cases(const TrainOptions& options) {
+    TrainingCases own;
+    if (team().leads()) {
+        check_output(options);
+        own = load_training_cases(options.data, options.out, options.common);
+    }
+    const bool prepared = team().leaders(own.folder != options.data);
+    return team().leads()
+               ? std::move(own.cases)
+               : load_training_cases(prepared ? options.out / "cases" : options.data, options.out, options.common)
+                     .cases;
+}
+
+FolderLock claim_output(const TrainOptions& options, const Split& split) {
+    FolderLock lock(options.out);
+    if (!options.resume) {
+        std::ranges::for_each(run_files, [&](const char* name) { fs::remove(options.out / name); });
+    }
+    fs::create_directories(options.out / "checkpoints");
+    if (!split.test.empty() && !fs::exists(options.out / "test_series.csv")) {
+        write_file(options.out / "test_series.csv", series_list_text(ids_of(split.test)));
+    }
+    return lock;
+}
+
 }  // namespace
 
 void train(TrainOptions options) {
     const auto [method, split_settings, donor_settings, start_from] = TrainingPlan(options.config);
-    check_output(options);
-
-    const std::vector<Case> cases = load_training_cases(options.data, options.out, options.common).cases;
+    const std::vector<Case> cases = load_cases(options);
     const Split split = split_cases(cases, split_settings, options.fold);
     TrainingJob job{split.training,
                     split.validation,
@@ -113,14 +139,7 @@ void train(TrainOptions options) {
         Model{info, weights.tensors}.save(options.out);
     };
 
-    const FolderLock lock(options.out);
-    if (!options.resume) {
-        std::ranges::for_each(run_files, [&](const char* name) { fs::remove(options.out / name); });
-    }
-    fs::create_directories(options.out / "checkpoints");
-    if (!split.test.empty() && !fs::exists(options.out / "test_series.csv")) {
-        write_file(options.out / "test_series.csv", series_list_text(ids_of(split.test)));
-    }
+    const std::optional<FolderLock> lock = team().leads() ? std::optional(claim_output(options, split)) : std::nullopt;
     method->train(std::move(job));
     log::info("the model is in {}", options.out.string());
 }

@@ -1,6 +1,6 @@
 #include "pipeline/training_data.h"
 
-#include <set>
+#include <map>
 
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/text.h"
@@ -13,14 +13,18 @@ namespace {
 
 std::vector<Case> cases_under(const fs::path& folder, const fs::path& passed_over) {
     std::vector<Case> cases;
-    std::set<std::string> ids;
+    std::map<std::string, fs::path> files;
     for (const fs::path& file : list_files(folder, passed_over)) {
         if (is_case_file(file)) {
-            const Case& scan = cases.emplace_back(load_case(file));
+            Case& scan = cases.emplace_back(load_case(file));
             if (!scan.labels) {
                 throw Error("{}: has no labels; give `nodulekit preprocess` the --annotations table", file.string());
             }
-            if (!ids.insert(scan.id).second) {
+            // A link to a case repeats it on purpose. It keeps its patient, and so its side of any split.
+            if (const auto first = files.find(scan.id); first != files.end() && fs::equivalent(first->second, file)) {
+                scan.id += " as " + file.lexically_relative(folder).string();
+            }
+            if (!files.emplace(scan.id, file).second) {
                 throw Error("{}: is a second case with the id {}", file.string(), scan.id);
             }
         }

@@ -17,9 +17,12 @@ namespace {
 
 std::vector<std::pair<std::string, double>> measures_of(const UnitScore& score) {
     const Confusion counts(score.judged.units, score.judged.threshold);
-    return {{"accuracy", counts.accuracy()},       {"sensitivity", counts.sensitivity()},
-            {"specificity", counts.specificity()}, {"precision", counts.precision()},
-            {"f1", counts.f1()},                   {"auc", RocCurve(score.judged.units).area}};
+    return {{"accuracy", counts.accuracy()},
+            {"sensitivity", counts.sensitivity()},
+            {"specificity", counts.specificity()},
+            {"precision", counts.precision()},
+            {"f1", counts.f1()},
+            {"auc", RocCurve(score.judged.units).area}};
 }
 
 std::size_t count_of(const UnitScore& score, bool truth) {
@@ -55,7 +58,8 @@ UnitScore score_units(const fs::path& model, const std::vector<fs::path>& inputs
     std::size_t slices = 0;
     const auto judge = [&](const Case& scan) {
         const auto own = labels.find(scan.id);
-        std::optional<UnitJudgements> judged = detector->judge_units(scan, own == labels.end() ? Labels{} : own->second);
+        std::optional<UnitJudgements> judged =
+            detector->judge_units(scan, own == labels.end() ? Labels{} : own->second);
         if (!judged) {
             throw UsageError("--model {}: its method does not work slice by slice, so FROC is its only measure",
                              model.string());
@@ -116,9 +120,10 @@ std::string UnitScore::json() const {
 
 std::string UnitScore::roc_svg() const {
     const RocCurve roc(judged.units);
-    return plot_svg(std::format("ROC on {} units with a nodule and {} without", count_of(*this, true), count_of(*this, false)),
-                    {"1 - specificity", ticks_up_to(1)}, {"sensitivity", ticks_up_to(1)},
-                    {{std::format("AUC {:.3f}", roc.area), roc.false_positive_rates, roc.sensitivities}});
+    return plot_svg(
+        std::format("ROC on {} units with a nodule and {} without", count_of(*this, true), count_of(*this, false)),
+        {"1 - specificity", ticks_up_to(1)}, {"sensitivity", ticks_up_to(1)},
+        {{std::format("AUC {:.3f}", roc.area), roc.false_positive_rates, roc.sensitivities}});
 }
 
 }  // namespace nodulekit

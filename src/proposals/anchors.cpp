@@ -38,7 +38,9 @@ Offsets encode(const Cuboid& box, const Cuboid& reference) {
 
 ScoredCuboid decode(const Prediction& prediction, const Cuboid& reference) {
     // An untrained network can say anything; the clamp keeps its boxes near their references.
-    const auto offset = [&](int i) { return std::clamp<double>(prediction.offsets.at(static_cast<std::size_t>(i)), -1.5, 1.5); };
+    const auto offset = [&](int i) {
+        return std::clamp<double>(prediction.offsets.at(static_cast<std::size_t>(i)), -1.5, 1.5);
+    };
     ScoredCuboid box{reference, to_probability(prediction.logit)};
     for (int axis = 0; axis < 3; ++axis) {
         box.centre[axis] += offset(axis) * reference.size[axis];
@@ -73,7 +75,8 @@ std::vector<Truth> Anchors::truths_in(const Labels& labels, const Grid& crop) co
     std::vector<Truth> truths;
     for (const bool excluded : {false, true}) {
         for (const Nodule& label : excluded ? labels.excluded : labels.nodules) {
-            const Cuboid box{crop.to_voxel(label.centre), Vector{1, 1, 1} * (2 * label.radius_mm() / crop.spacing_mm().x + border)};
+            const Cuboid box{crop.to_voxel(label.centre),
+                             Vector{1, 1, 1} * (2 * label.radius_mm() / crop.spacing_mm().x + border)};
             if (shared_volume(box, cuboid_of(crop.box())) > 0) {
                 truths.push_back({box, excluded || !crop.contains(label.centre)});
             }
@@ -101,7 +104,8 @@ void Anchors::assign(const std::vector<Truth>& truths, int side, Random& random,
     for (std::size_t i = 0; i < truths.size(); ++i) {
         for_anchors_near(*this, truths[i].box, side, [&](std::size_t number, const Cuboid& anchor) {
             // Anchors that lie wholly inside the box, or around it, tie as its best.
-            if (!truths[i].excluded && iou(anchor, truths[i].box) >= std::min(positive_iou, best_ious[i] * (1 - 1e-9))) {
+            if (!truths[i].excluded &&
+                iou(anchor, truths[i].box) >= std::min(positive_iou, best_ious[i] * (1 - 1e-9))) {
                 targets[number] = {1, 0, encode(truths[i].box, anchor)};
             }
         });

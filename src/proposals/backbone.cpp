@@ -11,7 +11,8 @@ constexpr std::size_t encoder_levels = 4;
 constexpr int decoder_blocks = 3;
 
 /// Each decoder level, with the encoder level that it joins.
-constexpr std::array<std::pair<Site, Site>, 2> decoder_levels{{{Site::decoder8, Site::encoder8}, {Site::decoder4, Site::encoder4}}};
+constexpr std::array<std::pair<Site, Site>, 2> decoder_levels{
+    {{Site::decoder8, Site::encoder8}, {Site::decoder4, Site::encoder4}}};
 
 }  // namespace
 
@@ -20,7 +21,9 @@ BackboneSettings::BackboneSettings(Config& config)
       blocks(config.sized_integers("network.blocks", {2, 2, 3, 3}, {1, 32})),
       convolve_before_pooling(config.flag("network.convolve_before_pooling", false)) {}
 
-int BackboneSettings::channels_at(Site site) const { return nn::scaled(site_channels.at(static_cast<std::size_t>(site)), width); }
+int BackboneSettings::channels_at(Site site) const {
+    return nn::scaled(site_channels.at(static_cast<std::size_t>(site)), width);
+}
 
 BackboneImpl::BackboneImpl(const BackboneSettings& settings)
     : stem_(register_module("stem", nn::ConvStack(1, nn::scaled(stem_channels, settings.width), 2, 2))) {
@@ -30,13 +33,15 @@ BackboneImpl::BackboneImpl(const BackboneSettings& settings)
         if (level > 0 && settings.convolve_before_pooling) {
             before_pooling_.emplace_back(register_module(std::format("down{}", level), nn::ConvBlock(in, in, 1)));
         }
-        encoder_.emplace_back(register_module(std::format("forward{}", level + 1), nn::ResidualStack(in, out, settings.blocks[level])));
+        encoder_.emplace_back(
+            register_module(std::format("forward{}", level + 1), nn::ResidualStack(in, out, settings.blocks[level])));
         in = out;
     }
     for (const auto& [site, skip] : decoder_levels) {
         const std::size_t number = ups_.size() + 1;
         ups_.emplace_back(register_module(std::format("up{}", number), nn::UpBlock(nn::ConvSpec{in, in})));
-        decoder_.emplace_back(register_module(std::format("back{}", number),
+        decoder_.emplace_back(register_module(
+            std::format("back{}", number),
             nn::ResidualStack(in + settings.channels_at(skip), settings.channels_at(site), decoder_blocks)));
         in = settings.channels_at(site);
     }

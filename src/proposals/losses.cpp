@@ -19,7 +19,8 @@ at::Tensor ScoreLoss::operator()(const at::Tensor& predictions, const at::Tensor
     }
     const at::Tensor drawn = logits.masked_select(targets.select(-1, 1) > 0);
     const at::Tensor hardest = std::get<0>(drawn.topk(std::min(drawn.numel(), negatives_per_positive * count)));
-    return mu * at::softplus(-positives).sum() / count + (1 - mu) * at::softplus(hardest).sum() / std::max<std::int64_t>(hardest.numel(), 1);
+    return mu * at::softplus(-positives).sum() / count +
+           (1 - mu) * at::softplus(hardest).sum() / std::max<std::int64_t>(hardest.numel(), 1);
 }
 
 at::Tensor cross_entropy(const at::Tensor& predictions, const at::Tensor& targets) {
@@ -28,8 +29,11 @@ at::Tensor cross_entropy(const at::Tensor& predictions, const at::Tensor& target
 
 at::Tensor offset_loss(const at::Tensor& predictions, const at::Tensor& targets) {
     const at::Tensor positives = (targets.flatten(0, -2).select(1, 0) > 0).nonzero().flatten();
-    const auto rows = [&](const at::Tensor& records, int first) { return records.flatten(0, -2).index_select(0, positives).slice(1, first); };
-    return at::smooth_l1_loss(rows(predictions, 1), rows(targets, 2), at::Reduction::Sum) / std::max<std::int64_t>(positives.numel(), 1);
+    const auto rows = [&](const at::Tensor& records, int first) {
+        return records.flatten(0, -2).index_select(0, positives).slice(1, first);
+    };
+    return at::smooth_l1_loss(rows(predictions, 1), rows(targets, 2), at::Reduction::Sum) /
+           std::max<std::int64_t>(positives.numel(), 1);
 }
 
 }  // namespace nodulekit::proposals

@@ -12,7 +12,12 @@ constexpr int decoded_per_side = 4;
 
 Workload workload_of(const Network::Settings& settings, double extra_cost) {
     const double width = settings.backbone.width;
-    return {settings.input.wanted, {48, 3}, coarsest_stride, 3, 70e3 * width * width * (1 + extra_cost), 400 * width * (1 + 3 * extra_cost)};
+    return {settings.input.wanted,
+            {48, 3},
+            coarsest_stride,
+            3,
+            70e3 * width * width * (1 + extra_cost),
+            400 * width * (1 + 3 * extra_cost)};
 }
 
 /// A `Truth` as it travels in a batch.
@@ -50,10 +55,12 @@ Network::Network(const Settings& settings, double extra_cost)
     : settings_(settings),
       shape_(register_module("shape", nn::TrainedShape(workload_of(settings, extra_cost)))),
       backbone_(register_module("backbone", Backbone(settings.backbone))),
-      hidden_(register_module("hidden", nn::ConvBlock(nn::ConvSpec{.in = settings.backbone.channels_at(Site::decoder4),
-                                                                  .out = nn::scaled(hidden_channels, settings.backbone.width)}))),
-      output_(register_module("output", torch::nn::Linear(nn::scaled(hidden_channels, settings.backbone.width),
-                                                          std::ssize(settings.anchors.sizes) * nn::field_count<Prediction>))),
+      hidden_(register_module(
+          "hidden", nn::ConvBlock(nn::ConvSpec{.in = settings.backbone.channels_at(Site::decoder4),
+                                               .out = nn::scaled(hidden_channels, settings.backbone.width)}))),
+      output_(register_module("output",
+                              torch::nn::Linear(nn::scaled(hidden_channels, settings.backbone.width),
+                                                std::ssize(settings.anchors.sizes) * nn::field_count<Prediction>))),
       head_(register_module("head", RoiHead(settings.backbone.channels_at(Site::encoder4), settings.head))),
       head_has_joined_(register_buffer("head_has_joined", at::zeros({}, at::kLong))) {
     output_->weight.detach().mul_(0.1);
@@ -73,11 +80,13 @@ Features Network::extract(const at::Tensor& volumes) {
 }
 
 at::Tensor Network::propose(const Features& features) {
-    return output_(nn::by_cell(hidden_(features.decoded))).view({features.decoded.size(0), -1, nn::field_count<Prediction>});
+    return output_(nn::by_cell(hidden_(features.decoded)))
+        .view({features.decoded.size(0), -1, nn::field_count<Prediction>});
 }
 
 std::vector<ScoredCuboid> Network::best_boxes(const at::Tensor& predictions, int side, const Box& wanted) const {
-    const at::Tensor numbers = std::get<1>(predictions.select(1, 0).topk(std::min<std::int64_t>(predictions.size(0), std::int64_t{decoded_per_side} * side)));
+    const at::Tensor numbers = std::get<1>(predictions.select(1, 0).topk(
+        std::min<std::int64_t>(predictions.size(0), std::int64_t{decoded_per_side} * side)));
     const at::Tensor best = predictions.index_select(0, numbers).cpu();
     const at::Tensor on_cpu = numbers.cpu();
     std::vector<ScoredCuboid> boxes;
@@ -96,7 +105,8 @@ nn::NamedTensors Network::make_batch(const Sampler& sampler, const nn::BatchKey&
     const BatchShape shape = shape_->value();
     const Anchors& anchors = settings_.anchors;
     const nn::Crops drawn = nn::draw_crops(sampler, key, settings_.input, shape, precision);
-    const at::Tensor targets = at::empty({shape.batch, static_cast<std::int64_t>(anchors.count(shape.crop)), nn::field_count<Target>});
+    const at::Tensor targets =
+        at::empty({shape.batch, static_cast<std::int64_t>(anchors.count(shape.crop)), nn::field_count<Target>});
     std::vector<std::vector<Truth>> truths(drawn.crops.size());
     parallel_for(truths.size(), [&](std::size_t i) {
         Random random = key.other().for_sample(i);
@@ -114,7 +124,8 @@ nn::NamedTensors Network::make_batch(const Sampler& sampler, const nn::BatchKey&
     return batch;
 }
 
-void Network::add_head_losses(const Features& features, const at::Tensor& predictions, const nn::NamedTensors& batch, nn::NamedTensors& losses) {
+void Network::add_head_losses(const Features& features, const at::Tensor& predictions, const nn::NamedTensors& batch,
+                              nn::NamedTensors& losses) {
     const Index size = nn::size_of(batch.at("crops"));
     const at::Tensor truths = batch.at("truths").cpu();
     HeadExamples examples;
@@ -147,38 +158,45 @@ std::vector<Finding> Network::detect(const Case& scan, const nn::Device& device)
     const Grid whole = search_grid(scan, settings_.input.spacing_mm, anchor_stride);
     const std::vector<Tile> tiles = plan_equal_tiles(scan, whole, Index{side, side, side}, nn::halo_of(side));
     std::vector<Candidate> candidates;
-    nn::for_inputs(scan, nn::inputs_of(tiles, whole), settings_.input, device, [&](std::size_t first, const at::Tensor& volumes) {
-        const Features features = extract(volumes);
-        const at::Tensor predictions = propose(features);
-        for (std::int64_t sample = 0; sample < volumes.size(0); ++sample) {
-            const auto& [input, core] = tiles[first++];
-            const Vector corner = centre_of(input.begin) - VoxelPoint{};
-            for (ScoredCuboid box : best_boxes(predictions[sample], side, {core.begin - input.begin, core.end - input.begin})) {
-                box.centre = box.centre + corner;
-                if (scan.in_search_region(whole.to_world(box.centre))) {
-                    candidates.push_back({box, features.early.slice(0, sample, sample + 1), corner});
+    nn::for_inputs(
+        scan, nn::inputs_of(tiles, whole), settings_.input, device, [&](std::size_t first, const at::Tensor& volumes) {
+            const Features features = extract(volumes);
+            const at::Tensor predictions = propose(features);
+            for (std::int64_t sample = 0; sample < volumes.size(0); ++sample) {
+                const auto& [input, core] = tiles[first++];
+                const Vector corner = centre_of(input.begin) - VoxelPoint{};
+                for (ScoredCuboid box :
+                     best_boxes(predictions[sample], side, {core.begin - input.begin, core.end - input.begin})) {
+                    box.centre = box.centre + corner;
+                    if (scan.in_search_region(whole.to_world(box.centre))) {
+                        candidates.push_back({box, features.early.slice(0, sample, sample + 1), corner});
+                    }
                 }
             }
-        }
-    });
+        });
     std::vector<ScoredCuboid> boxes;
     std::ranges::transform(candidates, std::back_inserter(boxes), &Candidate::box);
-    boxes = suppress_boxes(std::move(boxes), settings_.anchors.suppression_iou, static_cast<std::size_t>(settings_.head.candidates));
+    boxes = suppress_boxes(std::move(boxes), settings_.anchors.suppression_iou,
+                           static_cast<std::size_t>(settings_.head.candidates));
     if (head_has_joined_.item<bool>() && !boxes.empty()) {
         std::vector<at::Tensor> pooled;
         for (const ScoredCuboid& box : boxes) {
-            const Candidate& own = *std::ranges::find(candidates, box.centre, [](const Candidate& c) { return c.box.centre; });
-            pooled.push_back(pool_regions(own.early, {{0, {box.centre + own.tile_corner * -1, box.size}}}, settings_.head.bins));
+            const Candidate& own =
+                *std::ranges::find(candidates, box.centre, [](const Candidate& c) { return c.box.centre; });
+            pooled.push_back(
+                pool_regions(own.early, {{0, {box.centre + own.tile_corner * -1, box.size}}}, settings_.head.bins));
         }
         const at::Tensor judged = head_(at::cat(pooled)).cpu();
-        std::ranges::transform(boxes, nn::records_in<Prediction>(judged), boxes.begin(), [](const ScoredCuboid& box, const Prediction& prediction) {
-            ScoredCuboid corrected = decode(prediction, box);
-            corrected.score = (box.score + corrected.score) / 2;
-            return corrected;
-        });
+        std::ranges::transform(boxes, nn::records_in<Prediction>(judged), boxes.begin(),
+                               [](const ScoredCuboid& box, const Prediction& prediction) {
+                                   ScoredCuboid corrected = decode(prediction, box);
+                                   corrected.score = (box.score + corrected.score) / 2;
+                                   return corrected;
+                               });
     }
     std::vector<Finding> findings;
-    std::ranges::transform(boxes, std::back_inserter(findings), [&](const ScoredCuboid& box) { return settings_.anchors.finding_of(box, whole); });
+    std::ranges::transform(boxes, std::back_inserter(findings),
+                           [&](const ScoredCuboid& box) { return settings_.anchors.finding_of(box, whole); });
     return best_findings(scan, std::move(findings));
 }
 

@@ -33,9 +33,12 @@ public:
 protected:
     virtual Features extract(const at::Tensor& volumes);
     virtual void add_targets(const nn::Crops& /*crops*/, nn::NamedTensors& /*batch*/) const {}
-    virtual void complete_losses(const Features& /*features*/, const nn::NamedTensors& /*batch*/, nn::NamedTensors& /*losses*/) {}
+    virtual void complete_losses(const Features& /*features*/, const nn::NamedTensors& /*batch*/,
+                                 nn::NamedTensors& /*losses*/) {}
 
-    [[nodiscard]] Features run_backbone(const at::Tensor& volumes, const Refinement& refine) { return backbone_(volumes, refine); }
+    [[nodiscard]] Features run_backbone(const at::Tensor& volumes, const Refinement& refine) {
+        return backbone_(volumes, refine);
+    }
     [[nodiscard]] const nn::CropSettings& input() const { return settings_.input; }
     [[nodiscard]] int crop_side() const { return shape_->value().crop; }
 
@@ -43,8 +46,10 @@ private:
     /// A `Prediction` for each anchor, as [N, anchors, 7].
     at::Tensor propose(const Features& features);
     /// The best few of one sample's, decoded.
-    [[nodiscard]] std::vector<ScoredCuboid> best_boxes(const at::Tensor& predictions, int side, const Box& wanted) const;
-    void add_head_losses(const Features& features, const at::Tensor& predictions, const nn::NamedTensors& batch, nn::NamedTensors& losses);
+    [[nodiscard]] std::vector<ScoredCuboid> best_boxes(const at::Tensor& predictions, int side,
+                                                       const Box& wanted) const;
+    void add_head_losses(const Features& features, const at::Tensor& predictions, const nn::NamedTensors& batch,
+                         nn::NamedTensors& losses);
 
     Settings settings_;
     nn::TrainedShape shape_;

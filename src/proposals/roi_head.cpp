@@ -9,7 +9,9 @@ namespace {
 Box cells_of(const Cuboid& box, const Index& size) {
     Box cells;
     for (int axis = 0; axis < 3; ++axis) {
-        const auto edge = [&](double side) { return (box.centre[axis] + 0.5 + side * box.size[axis] / 2) / anchor_stride; };
+        const auto edge = [&](double side) {
+            return (box.centre[axis] + 0.5 + side * box.size[axis] / 2) / anchor_stride;
+        };
         cells.begin[axis] = std::clamp(static_cast<int>(std::floor(edge(-1))), 0, size[axis] - 1);
         cells.end[axis] = std::clamp(static_cast<int>(std::ceil(edge(1))), cells.begin[axis] + 1, size[axis]);
     }
@@ -27,7 +29,8 @@ at::Tensor pool_regions(const at::Tensor& maps, const std::vector<Region>& regio
     std::vector<at::Tensor> chosen;
     for (const auto& [sample, box] : regions) {
         const Box part = cells_of(box, nn::size_of(maps));
-        const at::Tensor places = std::get<1>(at::adaptive_max_pool3d(nn::part_of(maps.detach()[sample], part), {bins, bins, bins}));
+        const at::Tensor places =
+            std::get<1>(at::adaptive_max_pool3d(nn::part_of(maps.detach()[sample], part), {bins, bins, bins}));
         chosen.push_back(nn::part_of(numbers[sample], part).contiguous().take(places.flatten(1).t()));
     }
     return cells.gather(0, at::cat(chosen)).view({std::ssize(regions), -1, channels});
@@ -42,14 +45,15 @@ HeadSettings::HeadSettings(Config& config)
       regions_per_crop(config.integer("head.regions_per_crop", 8, {2, 1024})),
       candidates(config.integer("head.candidates", 200, {1, 1e4})) {}
 
-void HeadExamples::add(std::int64_t sample, const std::vector<ScoredCuboid>& proposals, const std::vector<Truth>& truths,
-                       const HeadSettings& settings) {
+void HeadExamples::add(std::int64_t sample, const std::vector<ScoredCuboid>& proposals,
+                       const std::vector<Truth>& truths, const HeadSettings& settings) {
     std::vector<Cuboid> boxes(proposals.begin(), proposals.end());
     std::ranges::transform(truths, std::back_inserter(boxes), &Truth::box);
     const std::size_t start = regions.size();
     const auto has_room = [&](int quota) { return std::cmp_less(regions.size() - start, quota); };
     for (const Cuboid& box : boxes) {
-        const auto hit = std::ranges::find_if(truths, [&](const Truth& t) { return !t.excluded && iou(box, t.box) >= settings.positive_iou; });
+        const auto hit = std::ranges::find_if(
+            truths, [&](const Truth& t) { return !t.excluded && iou(box, t.box) >= settings.positive_iou; });
         if (hit != truths.end() && has_room(settings.regions_per_crop / 2)) {
             regions.push_back({sample, box});
             targets.push_back({1, 0, encode(hit->box, box)});
@@ -65,7 +69,9 @@ void HeadExamples::add(std::int64_t sample, const std::vector<ScoredCuboid>& pro
 }
 
 RoiHeadImpl::RoiHeadImpl(int channels, const HeadSettings& settings)
-    : first_(register_module("first", torch::nn::Linear(std::int64_t{channels} * settings.bins * settings.bins * settings.bins, settings.units[0]))),
+    : first_(register_module("first",
+                             torch::nn::Linear(std::int64_t{channels} * settings.bins * settings.bins * settings.bins,
+                                               settings.units[0]))),
       second_(register_module("second", torch::nn::Linear(settings.units[0], settings.units[1]))),
       output_(register_module("output", torch::nn::Linear(settings.units[1], nn::field_count<Prediction>))) {
     torch::nn::init::kaiming_uniform_(first_->weight);

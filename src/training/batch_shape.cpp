@@ -8,6 +8,8 @@ namespace {
 
 /// For a given amount of work, many small steps from a random start get further than a few large ones.
 constexpr double fewest_steps = 4000;
+/// A step on fewer spends its time on updating the weights.
+constexpr double fewest_voxels = 1 << 17;
 /// Forwards, and backwards to the maps and to the weights.
 constexpr double passes = 3;
 
@@ -28,6 +30,9 @@ BatchShape fit_shape(const Workload& workload, const Budget& budget) {
         } else {
             break;
         }
+    }
+    while (shape.crop < workload.wanted.crop && voxels() < std::min(fewest_voxels, by_memory / 2)) {
+        ++shape.batch;
     }
     return shape;
 }

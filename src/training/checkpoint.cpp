@@ -10,8 +10,8 @@ namespace nodulekit {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, step, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetricsRow, moment, learning_rate, steps, loss_sums, validation_cpm)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunState, identity, now, last_validation, last_mining, mining_round, best_cpm,
-                                   metrics, validation_losses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunState, identity, now, last_validation, last_mining, mining_round,
+                                                best_cpm, metrics, validation_losses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HardNegative, case_index, finding)
 
 namespace {

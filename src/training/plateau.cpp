@@ -21,14 +21,14 @@ std::vector<int> idle_epochs(const std::vector<double>& losses, double min_chang
 
 Plateau::Plateau(Config& config)
     : epoch_steps(config.integer("plateau.epoch_steps", 0, {0, 1e9})),
-      decay_epochs(config.integer("plateau.decay_epochs", 100, {1, 1e9})),
+
       patience(config.integer("plateau.patience", 5, {1, 1e9})),
       min_change(config.number("plateau.min_change", 0.01, {0, 1})),
       stop_epochs(config.integer("plateau.stop_epochs", 15, {1, 1e9})),
       batches(config.integer("plateau.batches", 16, {1, 1e6})) {}
 
 double Plateau::rate_factor(const std::vector<double>& losses) const {
-    auto drops = std::ssize(losses) / decay_epochs;
+    int drops = 0;
     for (const int idle : idle_epochs(losses, min_change)) {
         drops += idle > 0 && idle % patience == 0 ? 1 : 0;
     }

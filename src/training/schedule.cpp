@@ -13,6 +13,7 @@ Schedule::Schedule(Config& config)
       max_minutes(config.number("train.max_minutes", 0, {0, 1e7})),
       peak_learning_rate(config.number("train.learning_rate", 1e-3, {0, 1e38})),
       decay(config.choice("train.decay", {"cosine", "steps", "none"})),
+      decay_percents(config.integers("train.decay_percents", {50, 80}, {1, 99})),
       warmup_share(config.number("train.warmup_share", 0.02, {0, 0.5})),
       validations(config.integer("train.validations", 10, {1, 1e6})),
       mining_rounds(config.integer("mining.rounds", 0, {0, 1e6})),
@@ -34,7 +35,8 @@ double Schedule::learning_rate(const Moment& now) const {
     if (decay == "cosine") {
         factor *= (1 + std::cos(std::numbers::pi * done)) / 2;
     } else if (decay == "steps") {
-        factor *= (done >= 0.5 ? 0.1 : 1) * (done >= 0.8 ? 0.1 : 1);
+        factor *=
+            std::pow(0.1, std::ranges::count_if(decay_percents, [=](int percent) { return done >= percent / 100.0; }));
     }
     return peak_learning_rate * factor;
 }

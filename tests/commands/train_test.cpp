@@ -28,6 +28,39 @@ protected:
     Scratch folder;
 };
 
+TEST_F(Train, CountsALinkAsARepeatAndRefusesACopy) {
+    const fs::path first = folder / "cases/phantom-0-000.safetensors";
+    fs::create_hard_link(first, folder / "cases/twice.safetensors");
+    const std::vector<std::string> brief{"--set=train.max_steps=1", "--set=data.validation_share=0"};
+    EXPECT_THAT(run("linked", brief).err, HasSubstr("training: 4 scans"));
+    fs::copy_file(first, folder / "cases/the_copy.safetensors");
+    EXPECT_THAT(run("copied", brief).err, HasSubstr("is a second case"));
+}
+
+TEST_F(Train, MomentsDrawsItselfAndIsMeasuredByWindow) {
+    const auto fit = [&](const std::string& more) {
+        return nodulekit({"train", "--config", source_folder() / "src/methods/moments/contract.toml", "--data",
+                          folder / "cases", "--out", folder / "model", "--resume", more});
+    };
+    ASSERT_EQ(fit("--quiet").status, 0);
+    EXPECT_THAT(fit("--set=clusters.count=9").err, HasSubstr("clusters.count was 20"));
+    EXPECT_THAT(contents(folder / "model/responses.svg"), HasSubstr("data:image/jpeg"));
+    ASSERT_EQ(
+        nodulekit({"detect", folder / "cases", "--model", folder / "model", "--out", folder / "found", "--export=none"})
+            .status,
+        0);
+    const auto measure = [&](const fs::path& model) {
+        return nodulekit({"evaluate", folder / "found/findings.csv", "--annotations", folder / "cases/annotations.csv",
+                          "--series", folder / "cases/seriesuids.csv", "--scans", folder / "cases", "--model", model,
+                          "--out", folder / "scores", "--force"});
+    };
+    EXPECT_THAT(
+        measure(folder / "model").out,
+        AllOf(HasSubstr("Unit: a window"), testing::ContainsRegex("auc +(0\\.9|1\\.0)"), HasSubstr("s a slice")));
+    EXPECT_THAT(contents(folder / "scores/roc.svg"), HasSubstr("AUC"));
+    EXPECT_THAT(measure(bundled_model()).err, HasSubstr("does not work slice by slice"));
+}
+
 TEST_F(Train, WritesAModelThatSaysWhatItSaw) {
     const Finished training = run("model", {"--fold=1", "--set=data.folds=3", "--seed=5"});
     ASSERT_EQ(training.status, 0) << training.err;

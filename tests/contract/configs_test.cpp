@@ -23,12 +23,14 @@ TEST(Configs, GiveEveryParameterAGradient) {
     save_case(phantom_case(small_phantom(0, 8)), folder / "cases/0.safetensors");
     const std::vector<std::pair<std::string, std::vector<std::string>>> runs{
         {"3dmnet", {"network.width=0.25", "head.joins_at=0", "head.units=[16, 16]"}},
-        {"ablations/dbpndnet-4-links", {"network.width=0.25", "head.joins_at=0", "head.units=[16, 16]", "loss.learned_weights=true"}},
+        {"ablations/dbpndnet-4-links",
+         {"network.width=0.25", "head.joins_at=0", "head.units=[16, 16]", "loss.learned_weights=true"}},
         {"unet3d", {"unet.widths=[8, 8, 16, 16]"}},
         {"ablations/unet3d-plain", {"unet.widths=[8, 8, 16, 16]"}},
         {"yolo2d", {"network.width=0.125", "input.crop=64", "anchors.recompute=true", "input.batch=32"}}};
     for (const auto& [name, settings] : runs) {
-        TrainOptions options{Config::from_file(source_folder() / "configs" / (name + ".toml")), folder / "cases", folder / name};
+        TrainOptions options{Config::from_file(source_folder() / "configs" / (name + ".toml")), folder / "cases",
+                             folder / name};
         for (const char* setting : {"train.max_steps=2", "train.weight_decay=0", "input.crop=32", "input.batch=4"}) {
             options.config.set(setting);
         }
@@ -37,8 +39,10 @@ TEST(Configs, GiveEveryParameterAGradient) {
         int parameters = 0;
         for (const auto& [key, tensor] : TensorFile::open(options.out / "checkpoints/last.safetensors").tensors) {
             if (key.starts_with("moment1.")) {
-                const std::span momentum(static_cast<const float*>(tensor.data.get()), tensor.byte_count() / sizeof(float));
-                EXPECT_TRUE(std::ranges::any_of(momentum, [](float value) { return value != 0; })) << name << ": " << key;
+                const std::span momentum(static_cast<const float*>(tensor.data.get()),
+                                         tensor.byte_count() / sizeof(float));
+                EXPECT_TRUE(std::ranges::any_of(momentum, [](float value) { return value != 0; }))
+                    << name << ": " << key;
                 ++parameters;
             }
         }

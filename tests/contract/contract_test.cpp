@@ -48,15 +48,21 @@ TEST_P(Contract, LearnsSavesReloadsAndFindsNodulesOnAnAwkwardGrid) {
         stored_as(resample(aligned, aligned.grid().aligned_cover({0.7, 0.9, 2.0}), air_hu), {1, 0, 2}, {1, 0, 1});
     const Case scan = phantom_case(std::move(unseen));
     Model model = Model::open(options.out);
-    const std::vector<Finding> findings =
-        make_method(model.info.config)->load(model.weights, options.common.compute)->detect(scan);
+    const std::unique_ptr<Detector> detector =
+        make_method(model.info.config)->load(model.weights, options.common.compute);
+    const std::vector<Finding> findings = detector->detect(scan);
+    const auto masks = detector->segment(scan, findings);
+    EXPECT_EQ(masks ? masks->size() : 0,
+              std::set<std::string>({"dbpndnet", "unet3d"}).contains(std::get<0>(GetParam())) ? findings.size() : 0);
 
     EXPECT_LE(findings.size(), max_marks_per_scan);
     EXPECT_TRUE(std::ranges::is_sorted(findings, std::greater{}, &Finding::probability));
     EXPECT_TRUE(std::ranges::all_of(findings, [&](const Finding& f) { return scan.in_search_region(f.centre); }));
     const Matching matching =
         match_findings({{scan.id, findings}}, {{scan.id, scan.labels.value_or(Labels{})}}, std::array{scan.id});
-    EXPECT_GE(sensitivities_at(matching, std::array{4.0})[0], is_network() ? 0.6 : 0.25);
+    const double sensitivity = sensitivities_at(matching, std::array{4.0})[0];
+    std::cout << std::format("sensitivity {} at 4 false positives\n", sensitivity);
+    EXPECT_GE(sensitivity, is_network() ? 0.6 : 0.25);
 }
 
 TEST_P(Contract, PrefetchingChangesNoWeight) {

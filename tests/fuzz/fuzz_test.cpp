@@ -110,7 +110,9 @@ TEST(Fuzz, LidcXml) {
     fuzz(folder, "a.xml", 9999, [](const fs::path& path) {
         const lidc::SliceGeometry geometry{
             [](const lidc::Contour& c) { return WorldPoint{0, 0, c.z_mm}; }, {1, 0, 0}, {0, 1, 0}, 2};
-        lidc::consensus(lidc::read_xml(path).value_or(lidc::Reading{}), geometry, 3);
+        const lidc::Reading reading = lidc::read_xml(path).value_or(lidc::Reading{});
+        lidc::consensus(reading, geometry, 3);
+        lidc::drawings(reading, geometry, Grid::aligned({48, 40, 12}, {}, {1, 1, 100}));
     });
 }
 

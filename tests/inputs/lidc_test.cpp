@@ -19,7 +19,8 @@ lidc::Contour square(int first, int last, bool is_hole = false) {
     lidc::Contour contour{"", 4, is_hole, {}};
     for (int side = 0; side < 4; ++side) {
         for (int i = 0; i < last - first; ++i) {
-            const std::array<lidc::Pixel, 4> sides{{{first + i, first}, {last, first + i}, {last - i, last}, {first, last - i}}};
+            const std::array<lidc::Pixel, 4> sides{
+                {{first + i, first}, {last, first + i}, {last - i, last}, {first, last - i}}};
             contour.edge.push_back(sides.at(static_cast<std::size_t>(side)));
         }
     }
@@ -27,7 +28,10 @@ lidc::Contour square(int first, int last, bool is_hole = false) {
 }
 
 lidc::SliceGeometry geometry_at(const WorldPoint& origin, const Vector& spacing_mm) {
-    return {[=](const lidc::Contour& contour) { return WorldPoint{origin.x, origin.y, contour.z_mm}; }, {spacing_mm.x, 0, 0}, {0, spacing_mm.y, 0}, spacing_mm.z};
+    return {[=](const lidc::Contour& contour) { return WorldPoint{origin.x, origin.y, contour.z_mm}; },
+            {spacing_mm.x, 0, 0},
+            {0, spacing_mm.y, 0},
+            spacing_mm.z};
 }
 
 /// From "(1, 2, 3)" or "[1. 2. 3.]".
@@ -45,10 +49,12 @@ Vector triple_in(std::string_view cell) {
 }  // namespace
 
 TEST(LidcMasks, HoldWhatHalfOfTheReadersEnclosed) {
-    const lidc::Reading reading{"", {{0, true, {square(10, 20), square(14, 16, true)}, {{"malignancy", 4}}},
-                                     {1, true, {square(14, 16, true), square(11, 19)}},
-                                     {2, true, {square(12, 18)}}}};
-    const std::vector<DrawnNodule> drawn = lidc::drawings(reading, geometry_at({}, {1, 1, 2}), Grid::aligned({40, 40, 5}, {}, {1, 1, 2}));
+    const lidc::Reading reading{"",
+                                {{0, true, {square(10, 20), square(14, 16, true)}, {{"malignancy", 4}}},
+                                 {1, true, {square(14, 16, true), square(11, 19)}},
+                                 {2, true, {square(12, 18)}}}};
+    const std::vector<DrawnNodule> drawn =
+        lidc::drawings(reading, geometry_at({}, {1, 1, 2}), Grid::aligned({40, 40, 5}, {}, {1, 1, 2}));
     ASSERT_THAT(drawn, SizeIs(1));
     EXPECT_EQ(drawn[0].mask.grid(), Grid::aligned({7, 7, 1}, {12, 12, 4}, {1, 1, 2}));
     EXPECT_EQ(std::ranges::count(drawn[0].mask.voxels(), 1), 7 * 7 - 3 * 3);
@@ -63,23 +69,35 @@ TEST(LidcMasks, JoinLuna16sLabelsAndSurviveStorage) {
     const fs::path download = real_data() / "scans/LIDC-IDRI-0001";
     const std::string id = "1.3.6.1.4.1.14519.5.2.1.6279.6001.179049373636438705059720603192";
     fs::create_directories(folder / "luna");
-    write_image_file(read_dicom(find_sources(std::array{download}, {}, Xml::ignored).scans.at(0).dicom.value_or(DicomSeries{})).hu, folder / "luna" / (id + ".mhd"));
+    write_image_file(
+        read_dicom(find_sources(std::array{download}, {}, Xml::ignored).scans.at(0).dicom.value_or(DicomSeries{})).hu,
+        folder / "luna" / (id + ".mhd"));
     fs::copy_file(find_sources(std::array{download}, {}, Xml::wanted).xml_files.at(0), folder / "luna/reads.xml");
     preprocess({.inputs = {download}, .out = folder / "from_dicom"});
-    preprocess({.inputs = {folder / "luna"}, .out = folder / "from_luna", .annotations = real_data() / "luna16/annotations.csv"});
+    preprocess({.inputs = {folder / "luna"},
+                .out = folder / "from_luna",
+                .annotations = real_data() / "luna16/annotations.csv"});
 
     const Case dicom = load_case(folder / "from_dicom" / (id + ".safetensors"));
     const Case luna = load_case(folder / "from_luna" / (id + ".safetensors"));
     ASSERT_THAT(luna.drawings, SizeIs(1));
     EXPECT_EQ(dice(dicom.drawings.at(0).mask, luna.drawings[0].mask), 1);
-    EXPECT_THAT(luna.drawings[0].ratings, AllOf(SizeIs(4), testing::Each(testing::Contains(testing::Pair("malignancy", testing::Ge(4))))));
+    EXPECT_THAT(luna.drawings[0].ratings,
+                AllOf(SizeIs(4), testing::Each(testing::Contains(testing::Pair("malignancy", testing::Ge(4))))));
     const Measurement size = measure(luna.hu, {crop(luna.drawings[0].mask, luna.drawings[0].mask.grid().box())});
     EXPECT_NEAR(diameter_of_volume(size.volume_mm3), 23.35, 1.5);
     EXPECT_GT(size.mean_hu, -250);
-    const Volume<float> shares = nodule_shares(luna, {luna.labels.value_or(Labels{}).nodules, {}}, luna.hu.grid().region(luna.hu.grid().box_around(luna.drawings[0].nodule.centre, 30)));
-    EXPECT_NEAR(std::reduce(shares.voxels().begin(), shares.voxels().end(), 0.0) * shares.grid().voxel_volume_mm3(), size.volume_mm3, 5);
+    const Volume<float> shares =
+        nodule_shares(luna, {luna.labels.value_or(Labels{}).nodules, {}},
+                      luna.hu.grid().region(luna.hu.grid().box_around(luna.drawings[0].nodule.centre, 30)));
+    EXPECT_NEAR(std::reduce(shares.voxels().begin(), shares.voxels().end(), 0.0) * shares.grid().voxel_volume_mm3(),
+                size.volume_mm3, 5);
     EXPECT_THAT(read_annotations(folder / "from_dicom/labels/annotations.csv").at(id), SizeIs(1));
     EXPECT_THAT(contents(folder / "from_dicom/labels/ratings.csv"), HasSubstr("texture,malignancy\n" + id));
+
+    const fs::path own_table = folder.file("taken/labels/annotations.csv", "mine");
+    EXPECT_THAT(error_of([&] { preprocess({.inputs = {download}, .out = folder / "taken"}); }), HasSubstr("--force"));
+    EXPECT_EQ(contents(own_table), "mine");
 }
 
 TEST(LidcXml, AllFilesGiveLuna16sNodules) {
@@ -87,7 +105,10 @@ TEST(LidcXml, AllFilesGiveLuna16sNodules) {
         GTEST_SKIP() << no_real_data;
     }
     const Scratch folder;
-    ASSERT_EQ(shell(std::format("tar -xf '{}' -C '{}'", (real_data() / "lidc/xml.tar.xz").string(), (folder / "").string())).status, 0);
+    ASSERT_EQ(
+        shell(std::format("tar -xf '{}' -C '{}'", (real_data() / "lidc/xml.tar.xz").string(), (folder / "").string()))
+            .status,
+        0);
     BySeries<lidc::Reading> readings;
     int files = 0;
     for (const fs::path& file : list_files(folder / "")) {
@@ -100,18 +121,22 @@ TEST(LidcXml, AllFilesGiveLuna16sNodules) {
     EXPECT_THAT(readings, SizeIs(1018));
 
     BySeries<lidc::SliceGeometry> geometries;
-    read_table(real_data() / "lidc/scan_geometry.csv", {{"seriesuid"}, {"origin"}, {"img_spacing"}, {"direction"}}, [&](const TableRow& row) {
-        const Vector spacing = triple_in(row.text(2));
-        const Vector signs = triple_in(row.text(3));
-        geometries[std::string(row.text(0))] = geometry_at(WorldPoint{} + triple_in(row.text(1)), {spacing.x * signs.x, spacing.y * signs.y, spacing.z});
-    });
+    read_table(real_data() / "lidc/scan_geometry.csv", {{"seriesuid"}, {"origin"}, {"img_spacing"}, {"direction"}},
+               [&](const TableRow& row) {
+                   const Vector spacing = triple_in(row.text(2));
+                   const Vector signs = triple_in(row.text(3));
+                   geometries[std::string(row.text(0))] = geometry_at(
+                       WorldPoint{} + triple_in(row.text(1)), {spacing.x * signs.x, spacing.y * signs.y, spacing.z});
+               });
     BySeries<std::vector<Nodule>> official = read_annotations(real_data() / "luna16/annotations.csv");
     int matched = 0;
     int added = 0;
     for (const std::string& series : read_series_list(real_data() / "luna16/seriesuids.csv")) {
         std::vector<Nodule> ours = lidc::consensus(readings.at(series), geometries.at(series), 3).nodules;
         for (const Nodule& nodule : official[series]) {
-            if (const auto same = std::ranges::find_if(ours, [&](const Nodule& own) { return nodule.contains(own.centre); }); same != ours.end()) {
+            if (const auto same =
+                    std::ranges::find_if(ours, [&](const Nodule& own) { return nodule.contains(own.centre); });
+                same != ours.end()) {
                 ours.erase(same);
                 ++matched;
             }

@@ -3,26 +3,31 @@
 #include "nn/blocks.h"
 #include "nn/losses.h"
 #include "nn/normalization.h"
-#include "support/tensors.h"
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/base/random.h"
+#include "support/tensors.h"
 
 namespace nodulekit::test {
 
 TEST(Convolution, MatchesTheDirectSumOnRandomShapes) {
-    for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
         torch::manual_seed(seed);
         Random random{seed};
-        const auto between = [&](std::int64_t low, std::size_t count) { return low + static_cast<std::int64_t>(random.below(count)); };
+        const auto between = [&](std::int64_t low, std::size_t count) {
+            return low + static_cast<std::int64_t>(random.below(count));
+        };
         const bool planar = seed % 2 == 1;
         const nn::Sliding sliding{seed % 8 < 6 ? 1 : 2, seed % 12 < 10 ? 1 : static_cast<int>(between(2, 30))};
-        const at::Tensor x = variable({between(1, 3), 8 * between(1, 5), planar ? 1 : between(3, 9), between(9, 12), between(9, 14)});
+        const std::int64_t least = seed % 5 < 3 ? 9 : 1;  // The smallest maps take a route of their own.
+        const auto side = [&] { return between(least, static_cast<std::size_t>(least) + 2); };
+        const at::Tensor x = variable({between(1, 3), 8 * between(1, 5), planar ? 1 : side() / 2 + 1, side(), side()});
         const at::Tensor weight = variable({8 * between(1, 5), x.size(1), planar ? 1 : 3, 3, 3});
         const at::Tensor bias = at::randn({weight.size(0)});
         const at::Tensor exact_x = exact_copy(x);
         const at::Tensor exact_weight = exact_copy(weight);
         const std::int64_t reach = sliding.dilation;
-        const at::Tensor expected = at::conv3d(exact_x, exact_weight, bias.to(at::kDouble), sliding.stride, {planar ? 0 : reach, reach, reach}, reach);
+        const at::Tensor expected = at::conv3d(exact_x, exact_weight, bias.to(at::kDouble), sliding.stride,
+                                               {planar ? 0 : reach, reach, reach}, reach);
         const at::Tensor y = nn::convolve(x, weight, bias, sliding);
         const at::Tensor upstream = at::randn(y.sizes());
         y.backward(upstream);
@@ -57,16 +62,19 @@ TEST(Normalization, MatchesBatchAndInstanceNorm) {
         torch::nn::BatchNorm3d norm(torch::nn::BatchNorm3dOptions(channels).track_running_stats(by_batch));
         norm->weight.detach().uniform_(0.5, 2);
         norm->bias.detach().normal_();
-        const std::vector ours{(at::randn({2, channels, 15, 17, 19}) * 2 + 3).requires_grad_(), variable({2, channels, 15, 17, 19}), norm->weight, norm->bias};
+        const std::vector ours{(at::randn({2, channels, 15, 17, 19}) * 2 + 3).requires_grad_(),
+                               variable({2, channels, 15, 17, 19}), norm->weight, norm->bias};
         std::vector<at::Tensor> exact;
         std::ranges::transform(ours, std::back_inserter(exact), exact_copy);
         const at::Tensor mean = at::zeros({channels}, at::kDouble);
         const at::Tensor variance = at::ones({channels}, at::kDouble);
-        const at::Tensor normal = by_batch ? at::batch_norm(exact[0], exact[2], exact[3], mean, variance, true, 0.1, 1e-5, false)
-                                           : at::instance_norm(exact[0], exact[2], exact[3], {}, {}, true, 0.1, 1e-5, false);
+        const at::Tensor normal =
+            by_batch ? at::batch_norm(exact[0], exact[2], exact[3], mean, variance, true, 0.1, 1e-5, false)
+                     : at::instance_norm(exact[0], exact[2], exact[3], {}, {}, true, 0.1, 1e-5, false);
         const at::Tensor expected = at::leaky_relu(normal + exact[1], 0.25);
         const at::Tensor y = nn::normalize(ours[0], norm, ours[1], 0.25F);
-        const at::Tensor upstream = at::randn(y.sizes()) * (expected.abs() > 1e-3);  // Rounding decides the kink's side.
+        const at::Tensor upstream =
+            at::randn(y.sizes()) * (expected.abs() > 1e-3);  // Rounding decides the kink's side.
         y.backward(upstream);
         expected.backward(upstream.to(at::kDouble));
         EXPECT_LT(relative_error(y, expected), 1e-5);
@@ -98,7 +106,8 @@ TEST(Losses, OfMasksMatchTheirFormulas) {
     const at::Tensor shares = at::tensor({1.0F, 0.0F, 1.0F, -1.0F});
     EXPECT_NEAR(nn::dice_loss(logits, shares).item<double>(), 1 - (2 * 1.25 + 1) / (2 + 2 + 1), 1e-6);
     EXPECT_NEAR(nn::mask_cross_entropy(logits, shares).item<double>(), -std::log(0.75 * 0.25 * 0.5) / 3, 1e-6);
-    EXPECT_NEAR(nn::weigh_by_uncertainty(at::full({}, 6.0), at::full({}, std::log(2.0))).item<double>(), 3 + std::log(2.0), 1e-6);
+    EXPECT_NEAR(nn::weigh_by_uncertainty(at::full({}, 6.0), at::full({}, std::log(2.0))).item<double>(),
+                3 + std::log(2.0), 1e-6);
 }
 
 }  // namespace nodulekit::test

@@ -1,8 +1,8 @@
 #include "methods/3dmnet/attention.h"
 #include "methods/dbpndnet/segmenter.h"
 #include "methods/unet3d/unet.h"
-#include "support/tensors.h"
 #include "proposals/network.h"
+#include "support/tensors.h"
 
 namespace nodulekit::test {
 
@@ -17,16 +17,27 @@ TEST(Backbone, HasTheLayersOfTable41) {
         sizes.push_back(maps.sizes().slice(1).vec());
         return maps;
     });
-    EXPECT_THAT(sizes, ElementsAre(ElementsAre(32, 64, 64, 64), ElementsAre(64, 32, 32, 32), ElementsAre(64, 16, 16, 16),
-                                   ElementsAre(64, 8, 8, 8), ElementsAre(64, 16, 16, 16), ElementsAre(128, 32, 32, 32)));
+    EXPECT_THAT(sizes,
+                ElementsAre(ElementsAre(32, 64, 64, 64), ElementsAre(64, 32, 32, 32), ElementsAre(64, 16, 16, 16),
+                            ElementsAre(64, 8, 8, 8), ElementsAre(64, 16, 16, 16), ElementsAre(128, 32, 32, 32)));
     std::map<std::string, int> convolutions;
     for (const auto& parameter : backbone->named_parameters()) {
         if (parameter.value().dim() == 5 && parameter.key().find("projection") == std::string::npos) {
             ++convolutions[parameter.key().substr(0, parameter.key().find('.'))];
         }
     }
-    EXPECT_EQ(convolutions, (std::map<std::string, int>{{"stem", 2}, {"forward1", 4}, {"down1", 1}, {"forward2", 4}, {"down2", 1}, {"forward3", 8},
-                                                        {"down3", 1}, {"forward4", 6}, {"up1", 1}, {"back1", 6}, {"up2", 1}, {"back2", 6}}));
+    EXPECT_EQ(convolutions, (std::map<std::string, int>{{"stem", 2},
+                                                        {"forward1", 4},
+                                                        {"down1", 1},
+                                                        {"forward2", 4},
+                                                        {"down2", 1},
+                                                        {"forward3", 8},
+                                                        {"down3", 1},
+                                                        {"forward4", 6},
+                                                        {"up1", 1},
+                                                        {"back1", 6},
+                                                        {"up2", 1},
+                                                        {"back2", 6}}));
     EXPECT_THAT(backbone->named_parameters()["stem.0.weight"].sizes(), ElementsAre(24, 1, 3, 3, 3));
 }
 
@@ -48,8 +59,10 @@ TEST(Fusion, WeighsEachCellBySegmentation) {
 TEST(Attention, EachBranchMatchesItsIndexNotation) {
     // Capitals are the place that is attended to.
     const std::map<std::string, std::pair<const char*, const char*>> equations{
-        {"dh", {"ncdhw,ncDHw->ndhDH", "ndhDH,ncDHw->ncdhw"}},   {"dw", {"ncdhw,ncDhW->ndwDW", "ndwDW,ncDhW->ncdhw"}},
-        {"hw", {"ncdhw,ncdHW->nhwHW", "nhwHW,ncdHW->ncdhw"}},   {"dhw", {"ncdhw,ncDHW->ndhwDHW", "ndhwDHW,ncDHW->ncdhw"}},
+        {"dh", {"ncdhw,ncDHw->ndhDH", "ndhDH,ncDHw->ncdhw"}},
+        {"dw", {"ncdhw,ncDhW->ndwDW", "ndwDW,ncDhW->ncdhw"}},
+        {"hw", {"ncdhw,ncdHW->nhwHW", "nhwHW,ncdHW->ncdhw"}},
+        {"dhw", {"ncdhw,ncDHW->ndhwDHW", "ndhwDHW,ncDHW->ncdhw"}},
         {"c", {"ncdhw,nCdhw->ncC", "ncC,nCdhw->ncdhw"}}};
     torch::manual_seed(0);
     const at::Tensor qkv = at::randn({3, 2, 5, 2, 3, 4}) * 0.5;
@@ -59,7 +72,10 @@ TEST(Attention, EachBranchMatchesItsIndexNotation) {
         const at::Tensor raised = at::einsum(scores, {qkv[0], qkv[1]}).exp();
         const std::vector<std::int64_t> last{-1, -2, -3};
         const at::Tensor weights = raised / raised.sum(at::IntArrayRef(last).slice(0, branch.axes.size()), true);
-        EXPECT_LT(relative_error(multi_attention::attend(qkv[0], qkv[1], qkv[2], branch.axes), at::einsum(mixing, {weights, qkv[2]})), 1e-5) << branch.name;
+        EXPECT_LT(relative_error(multi_attention::attend(qkv[0], qkv[1], qkv[2], branch.axes),
+                                 at::einsum(mixing, {weights, qkv[2]})),
+                  1e-5)
+            << branch.name;
     }
 }
 
@@ -68,7 +84,8 @@ TEST(RoiPooling, TakesEachBinsMaximumAndPassesItsGradient) {
     const at::Tensor ramp = at::arange(2 * 4 * 5 * 6, at::kFloat).view({2, 1, 4, 5, 6});
     const at::Tensor maps = at::cat({ramp, -ramp}, 1).requires_grad_();
     // Cells 1-4 along x, 0-1 along y and 2-3 along z, of the second sample; and a box beyond the first's corner.
-    const at::Tensor pooled = proposals::pool_regions(maps, {{1, cuboid_of({{4, 0, 8}, {20, 8, 16}})}, {0, {{-50, -50, -50}, {4, 4, 4}}}}, 2);
+    const at::Tensor pooled =
+        proposals::pool_regions(maps, {{1, cuboid_of({{4, 0, 8}, {20, 8, 16}})}, {0, {{-50, -50, -50}, {4, 4, 4}}}}, 2);
     EXPECT_THAT(values_of(pooled[0].select(1, 0)), ElementsAre(182, 184, 188, 190, 212, 214, 218, 220));
     EXPECT_THAT(values_of(-pooled[0].select(1, 1)), ElementsAre(181, 183, 187, 189, 211, 213, 217, 219));
     EXPECT_THAT(values_of(pooled[1]), testing::Each(0));
@@ -103,12 +120,17 @@ TEST(Anchors, DecodeToTheNoduleAndSpareExcludedFindings) {
 TEST(ProposalLosses, MatchTheirFormulas) {
     using proposals::Prediction;
     using proposals::Target;
-    const auto at_odds = [](float odds, float offset = 0) { return Prediction{std::log(odds), {offset, 0, 0, 0, 0, 3}}; };
+    const auto at_odds = [](float odds, float offset = 0) {
+        return Prediction{std::log(odds), {offset, 0, 0, 0, 0, 3}};
+    };
     // A positive at 3/4; drawn negatives at 1/2, 1/4, 4/5 and 1/10; one that is not drawn; one that is ignored.
-    const at::Tensor predictions = nn::to_records<Prediction>({at_odds(3, 0.5), at_odds(1), at_odds(1.0F / 3), at_odds(4), at_odds(1.0F / 9), at_odds(9), at_odds(99)});
-    const at::Tensor targets = nn::to_records<Target>({{1, 0, {}}, {0, 1, {}}, {0, 1, {}}, {0, 1, {}}, {0, 1, {}}, {0, 0, {}}, {-1, 0, {}}});
+    const at::Tensor predictions = nn::to_records<Prediction>(
+        {at_odds(3, 0.5), at_odds(1), at_odds(1.0F / 3), at_odds(4), at_odds(1.0F / 9), at_odds(9), at_odds(99)});
+    const at::Tensor targets =
+        nn::to_records<Target>({{1, 0, {}}, {0, 1, {}}, {0, 1, {}}, {0, 1, {}}, {0, 1, {}}, {0, 0, {}}, {-1, 0, {}}});
     Config hard({{"loss.mu", 0.4}});
-    EXPECT_NEAR(proposals::ScoreLoss(hard)(predictions, targets).item<double>(), -0.4 * std::log(0.75) - 0.6 * std::log(0.5 * 0.75 * 0.2) / 3, 1e-5);
+    EXPECT_NEAR(proposals::ScoreLoss(hard)(predictions, targets).item<double>(),
+                -0.4 * std::log(0.75) - 0.6 * std::log(0.5 * 0.75 * 0.2) / 3, 1e-5);
     Config focal({{"loss.score", std::string("focal")}});
     double expected = 0;
     for (const double miss : {0.25, 0.5, 0.25, 0.8, 0.1, 0.9}) {
@@ -116,7 +138,8 @@ TEST(ProposalLosses, MatchTheirFormulas) {
     }
     EXPECT_NEAR(proposals::ScoreLoss(focal)(predictions, targets).item<double>(), expected, 1e-5);
     EXPECT_NEAR(proposals::offset_loss(predictions, targets).item<double>(), 0.5 * 0.25 + 2.5, 1e-6);
-    EXPECT_NEAR(proposals::cross_entropy(predictions.slice(0, 0, 2), targets.slice(0, 0, 2)).item<double>(), -std::log(0.75 * 0.5) / 2, 1e-6);
+    EXPECT_NEAR(proposals::cross_entropy(predictions.slice(0, 0, 2), targets.slice(0, 0, 2)).item<double>(),
+                -std::log(0.75 * 0.5) / 2, 1e-6);
 }
 
 }  // namespace nodulekit::test

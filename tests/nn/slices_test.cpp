@@ -3,9 +3,9 @@
 #include "methods/moments/kernels.h"
 #include "methods/yolo2d/darknet.h"
 #include "methods/yolo2d/encoding.h"
-#include "support/tensors.h"
 #include "nodulekit/geometry/resample.h"
 #include "nodulekit/pipeline/phantoms.h"
+#include "support/tensors.h"
 
 namespace nodulekit::test {
 
@@ -16,13 +16,15 @@ TEST(MomentKernels, AreTheAnalyticDerivatives) {
     // The n-th derivative is a Hermite polynomial times the Gaussian.
     const auto derivative = [](int order, int t, double sigma) {
         const double u = t / (sigma * std::numbers::sqrt2);
-        return std::pow(-sigma * std::numbers::sqrt2, -order) * std::hermite(static_cast<unsigned>(order), u) * std::exp(-u * u);
+        return std::pow(-sigma * std::numbers::sqrt2, -order) * std::hermite(static_cast<unsigned>(order), u) *
+               std::exp(-u * u);
     };
     for (int row = 0; row < 192; ++row) {
         const int support = 3 + 2 * (row / 64);
         Eigen::RowVectorXd expected = Eigen::RowVectorXd::Zero(49);
         Box{{-support / 2, -support / 2, 0}, {support / 2 + 1, support / 2 + 1, 1}}.for_each([&](const Index& i) {
-            expected[7 * i.y + i.x + 24] = derivative(row % 8 + 1, i.x, 0.3 * support) * derivative(row / 8 % 8 + 1, i.y, 0.3 * support);
+            expected[7 * i.y + i.x + 24] =
+                derivative(row % 8 + 1, i.x, 0.3 * support) * derivative(row / 8 % 8 + 1, i.y, 0.3 * support);
         });
         EXPECT_LT((kernels.row(row) - expected.normalized()).norm(), 1e-9) << row;
     }
@@ -32,7 +34,9 @@ TEST(MomentKernels, AreTheAnalyticDerivatives) {
 
 TEST(Clustering, PrincipalComponentsMatchASingularValueDecomposition) {
     Random random{1};
-    const auto normal = [&](int rows, int columns) -> Points { return Points::NullaryExpr(rows, columns, [&] { return random.normal(); }); };
+    const auto normal = [&](int rows, int columns) -> Points {
+        return Points::NullaryExpr(rows, columns, [&] { return random.normal(); });
+    };
     const Points points = (normal(200, 5) * normal(5, 5)).array() + 7;
     const PrincipalComponents ours(points);
     const at::Tensor values = moments::to_tensor(points).to(at::kDouble);
@@ -67,16 +71,23 @@ TEST(Moments, FoldedFiltersGiveTheUnfoldedLabels) {
     Config config;
     const Sampler sampler({&scan}, {}, SamplerSettings(config));
     const Points kernels = moments::Bank(config).kernels();
-    const auto classifier = moments::PixelClassifier::fit(kernels, moments::draw_examples(sampler, {3000, 7, 0.7, true}, 0), moments::ClassifierSettings(config), 0);
+    const auto classifier = moments::PixelClassifier::fit(
+        kernels, moments::draw_examples(sampler, {3000, 7, 0.7, true}, 0), moments::ClassifierSettings(config), 0);
     const WorldPoint nodule = scan.labels.value_or(Labels{}).nodules.at(0).centre;
-    const Volume<float> slice = resample(scan.hu, Grid::centred({70, 60, 1}, nodule, {{{0.7, 0, 0}, {0, 0.7, 0}, {0, 0, 1}}}), 0.0F);
-    const Mask folded = moments::WindowDetector(classifier.fold(kernels), moments::ScanSettings(config), nn::Device({"cpu"})).classify(slice);
+    const Volume<float> slice =
+        resample(scan.hu, Grid::centred({70, 60, 1}, nodule, {{{0.7, 0, 0}, {0, 0.7, 0}, {0, 0, 1}}}), 0.0F);
+    const Mask folded =
+        moments::WindowDetector(classifier.fold(kernels), moments::ScanSettings(config), nn::Device({"cpu"}))
+            .classify(slice);
     std::array<int, 2> counts{};
     int differing = 0;
     Box{{3, 3, 0}, {67, 57, 1}}.for_each([&](const Index& pixel) {
-        const Eigen::RowVectorXd point = (moments::patch_at(slice, pixel, 7) * kernels.transpose() - classifier.mean) * classifier.axes.transpose();
+        const Eigen::RowVectorXd point =
+            (moments::patch_at(slice, pixel, 7) * kernels.transpose() - classifier.mean) * classifier.axes.transpose();
         Eigen::Index nearest = 0;
-        (classifier.clusters.col(0).array() < 0).select(1e300, (classifier.centres.rowwise() - point).rowwise().squaredNorm().array()).minCoeff(&nearest);
+        (classifier.clusters.col(0).array() < 0)
+            .select(1e300, (classifier.centres.rowwise() - point).rowwise().squaredNorm().array())
+            .minCoeff(&nearest);
         differing += folded[pixel] == classifier.clusters(nearest, 0) ? 0 : 1;
         ++counts.at(folded[pixel]);
     });
@@ -86,7 +97,8 @@ TEST(Moments, FoldedFiltersGiveTheUnfoldedLabels) {
 
 TEST(Moments, ALargeWindowSuppressesTheSmallOnesThatItCovers) {
     Mask pixels(Grid::aligned({48, 18, 1}, {}, {1, 1, 1}), 0);
-    for (const Box& filled : {Box{{0, 0, 0}, {13, 18, 1}}, Box{{30, 6, 0}, {34, 12, 1}}, Box{{42, 6, 0}, {45, 12, 1}}}) {
+    for (const Box& filled :
+         {Box{{0, 0, 0}, {13, 18, 1}}, Box{{30, 6, 0}, {34, 12, 1}}, Box{{42, 6, 0}, {45, 12, 1}}}) {
         filled.for_each([&](const Index& i) { pixels[i] = 1; });
     }
     Config config;
@@ -109,25 +121,29 @@ TEST(Yolo, DecodingUndoesEncoding) {
         ASSERT_EQ(std::ranges::count(targets, 1, &yolo2d::Target::object), 1);
         const auto own = std::ranges::find(targets, 1, &yolo2d::Target::object);
         const auto logit = [](float place) { return static_cast<float>(to_logit(place)); };
-        const Cuboid decoded = layout.decode({{logit(own->place[0]), logit(own->place[1])}, own->size, 9, 9}, static_cast<std::size_t>(own - targets.begin()));
+        const Cuboid decoded = layout.decode({{logit(own->place[0]), logit(own->place[1])}, own->size, 9, 9},
+                                             static_cast<std::size_t>(own - targets.begin()));
         EXPECT_GT(iou(decoded, box), 0.9999);
     }
 }
 
 TEST(Yolo, HasThePapersLayers) {
-    for (const auto& [name, convolutions, cells] : {std::tuple{"yolo2d", 58, 12 * 8 + 6 * 4}, {"ablations/yolo2d-plain", 76, 12 * 8 + 6 * 4 + 3 * 2}}) {
+    for (const auto& [name, convolutions, cells] :
+         {std::tuple{"yolo2d", 58, 12 * 8 + 6 * 4}, {"ablations/yolo2d-plain", 76, 12 * 8 + 6 * 4 + 3 * 2}}) {
         Config config = Config::from_file(source_folder() / "configs" / std::format("{}.toml", name));
         config.set("network.width=0.125");
         yolo2d::Darknet network{yolo2d::DarknetSettings(config)};
         // YOLOv3 has 75, and the one from grey to colour comes before them.
-        EXPECT_EQ(std::ranges::count_if(network->parameters(), [](const at::Tensor& p) { return p.dim() > 1; }), convolutions);
+        EXPECT_EQ(std::ranges::count_if(network->parameters(), [](const at::Tensor& p) { return p.dim() > 1; }),
+                  convolutions);
         EXPECT_THAT(network(at::zeros({2, 1, 1, 64, 96})).sizes(), ElementsAre(2, 3 * cells, 6));
     }
 }
 
 TEST(Yolo, LossMatchesItsFormula) {
     const float odds = std::log(3.0F);
-    const at::Tensor predictions = nn::to_records<yolo2d::Prediction>({{{odds, 0}, {1, 2}, odds, 0}, {{5, 5}, {5, 5}, odds, 5}, {{5, 5}, {5, 5}, 5, 5}});
+    const at::Tensor predictions = nn::to_records<yolo2d::Prediction>(
+        {{{odds, 0}, {1, 2}, odds, 0}, {{5, 5}, {5, 5}, odds, 5}, {{5, 5}, {5, 5}, 5, 5}});
     const at::Tensor targets = nn::to_records<yolo2d::Target>({{{1, 0.3F}, {0.5, 0}, 1}, {{}, {}, 0}, {{}, {}, -1}});
     Config config;
     const auto terms = yolo2d::yolo_loss(predictions.unsqueeze(0), targets.unsqueeze(0), yolo2d::LossWeights(config));

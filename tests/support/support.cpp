@@ -27,6 +27,8 @@ std::string contents(const fs::path& path) { return read_text(path, std::size_t{
 
 fs::path source_folder() { return NODULEKIT_SOURCE; }
 
+fs::path program() { return NODULEKIT_PROGRAM; }
+
 fs::path real_data() {
     const char* folder = std::getenv("NODULEKIT_TEST_DATA");
     return folder == nullptr ? "" : folder;

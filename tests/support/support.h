@@ -40,6 +40,7 @@ private:
 
 std::string contents(const fs::path& path);
 fs::path source_folder();
+fs::path program();
 
 /// Empty when NODULEKIT_TEST_DATA is not set.
 fs::path real_data();

@@ -37,11 +37,13 @@ public:
     /// Up to 100 findings inside the search region, the most probable first, low scores included.
     [[nodiscard]] virtual std::vector<Finding> detect(const Case& scan) const = 0;
     /// For a method that segments as well: its own mask around each finding, which may be empty.
-    [[nodiscard]] virtual std::optional<std::vector<Mask>> segment(const Case& /*scan*/, std::span<const Finding> /*findings*/) const {
+    [[nodiscard]] virtual std::optional<std::vector<Mask>> segment(const Case& /*scan*/,
+                                                                   std::span<const Finding> /*findings*/) const {
         return std::nullopt;
     }
     /// For a method that works slice by slice.
-    [[nodiscard]] virtual std::optional<UnitJudgements> judge_units(const Case& /*scan*/, const Labels& /*labels*/) const {
+    [[nodiscard]] virtual std::optional<UnitJudgements> judge_units(const Case& /*scan*/,
+                                                                    const Labels& /*labels*/) const {
         return std::nullopt;
     }
 };

@@ -26,8 +26,6 @@ std::vector<Tile> plan_equal_tiles(const Case& scan, const Grid& grid, const Ind
 /// each side. Slices are skipped evenly as far as that leaves them no more than `max_gap_mm` apart.
 Grid slice_grid(const Case& scan, double spacing_mm, double max_gap_mm, int stride);
 
-
-
 /// An aligned grid over a case's search region, with a multiple of `stride` voxels along each axis. Its lattice is
 /// fixed to the scan, so a slightly different lung mask does not move the voxels that a network sees.
 Grid search_grid(const Case& scan, double spacing_mm, int stride);

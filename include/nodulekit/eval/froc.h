@@ -48,7 +48,7 @@ struct Matching {
     std::vector<std::size_t> nodules_per_scan;
     std::size_t marks_kept = 0;
     std::size_t true_positives = 0;
-    
+
     std::size_t ignored_excluded = 0;
     std::size_t ignored_duplicates = 0;
 

@@ -10,13 +10,13 @@ namespace nodulekit {
 struct Plateau {
     explicit Plateau(Config& config);
 
-    /// A tenth for every `decay_epochs` epochs, and for every `patience` epochs in a row without progress.
+    /// A tenth for every `patience` epochs in a row without progress.
     [[nodiscard]] double rate_factor(const std::vector<double>& losses) const;
     [[nodiscard]] bool stalled(const std::vector<double>& losses) const;
 
     /// 0 turns all of this off.
     int epoch_steps;
-    int decay_epochs;
+
     int patience;
     /// Progress is a loss that is lower than the best by this share of it.
     double min_change;

@@ -27,6 +27,8 @@ struct Schedule {
     double max_minutes;
     double peak_learning_rate;
     std::string decay;
+    /// Where a decay in steps divides the rate by ten.
+    std::vector<int> decay_percents;
     double warmup_share;
     int validations;
     int mining_rounds;

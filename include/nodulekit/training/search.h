@@ -19,7 +19,8 @@ struct MiningSettings {
 /// The sampler's pool with this round's worst false positives added, in the order that `set_hard_negatives` wants.
 /// Scans that have never been searched go first, and no further one is begun after `max_seconds`.
 std::vector<HardNegative> mine_hard_negatives(const Detector& detector, const Sampler& sampler,
-                                              const MiningSettings& settings, int round, double max_seconds = std::numeric_limits<double>::infinity());
+                                              const MiningSettings& settings, int round,
+                                              double max_seconds = std::numeric_limits<double>::infinity());
 
 struct Validation {
     /// Absent where the scans hold no nodule.

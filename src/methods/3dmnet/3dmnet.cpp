@@ -18,11 +18,14 @@ public:
 
     explicit Network(const Settings& settings)
         : proposals::Network(settings.base),
-          attention_(register_module("attention", MultiAttention(settings.base.backbone.channels_at(Site::encoder16), settings.attention))) {}
+          attention_(register_module(
+              "attention", MultiAttention(settings.base.backbone.channels_at(Site::encoder16), settings.attention))) {}
 
 protected:
     proposals::Features extract(const at::Tensor& volumes) override {
-        return run_backbone(volumes, [&](Site site, const at::Tensor& maps) { return site == Site::encoder16 ? attention_(maps) : maps; });
+        return run_backbone(volumes, [&](Site site, const at::Tensor& maps) {
+            return site == Site::encoder16 ? attention_(maps) : maps;
+        });
     }
 
 private:

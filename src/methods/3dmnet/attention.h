@@ -15,7 +15,8 @@ struct Branch {
 const std::vector<Branch>& all_branches();
 
 /// softmax(Q K') V, in the shape of `value`.
-at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, const std::vector<std::int64_t>& axes);
+at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                  const std::vector<std::int64_t>& axes);
 
 struct AttentionSettings {
     explicit AttentionSettings(Config& config);

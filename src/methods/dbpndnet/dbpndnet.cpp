@@ -10,8 +10,8 @@ using proposals::Site;
 
 constexpr std::array task_names{"proposal_score", "proposal_offsets", "head_score", "head_offsets", "mask"};
 
-void read_links(Config& config, const std::string& key, const std::vector<int>& fallback, const std::map<int, Site>& sites,
-                std::set<Site>& links) {
+void read_links(Config& config, const std::string& key, const std::vector<int>& fallback,
+                const std::map<int, Site>& sites, std::set<Site>& links) {
     for (const int stride : config.integers(key, fallback, {1, 1024})) {
         if (!sites.contains(stride)) {
             throw UsageError("'{}' lists {}, but its strides are the powers of two from {} to {}", key, stride,
@@ -27,7 +27,8 @@ public:
     struct Settings {
         explicit Settings(Config& config)
             : base(config), segmenter(config), learned_weights(config.flag("loss.learned_weights", false)) {
-            read_links(config, "fusion.encoder", {}, {{2, Site::encoder2}, {4, Site::encoder4}, {8, Site::encoder8}, {16, Site::encoder16}}, links);
+            read_links(config, "fusion.encoder", {},
+                       {{2, Site::encoder2}, {4, Site::encoder4}, {8, Site::encoder8}, {16, Site::encoder16}}, links);
             read_links(config, "fusion.decoder", {4}, {{4, Site::decoder4}, {8, Site::decoder8}}, links);
         }
 
@@ -38,16 +39,19 @@ public:
     };
 
     explicit Network(const Settings& settings)
-        : proposals::Network(settings.base, 0.6), segmenter_(register_module("segmenter", Segmenter(settings.segmenter))) {
+        : proposals::Network(settings.base, 0.6),
+          segmenter_(register_module("segmenter", Segmenter(settings.segmenter))) {
         for (const Site site : settings.links) {
-            fusions_.emplace(site, register_module(std::format("fusion{}", static_cast<int>(site)), Fusion(settings.segmenter.channels_at(site))));
+            fusions_.emplace(site, register_module(std::format("fusion{}", static_cast<int>(site)),
+                                                   Fusion(settings.segmenter.channels_at(site))));
         }
         if (settings.learned_weights) {
             log_variances_ = register_parameter("log_variances", torch::zeros({task_names.size()}));
         }
     }
 
-    std::optional<std::vector<Mask>> segment(const Case& scan, std::span<const Finding> findings, const nn::Device& device) override {
+    std::optional<std::vector<Mask>> segment(const Case& scan, std::span<const Finding> findings,
+                                             const nn::Device& device) override {
         return nn::segment_findings(scan, findings, input(), crop_side(), device,
                                     [&](const at::Tensor& volumes) { return segmenter_(volumes, true).logits; });
     }
@@ -64,7 +68,8 @@ protected:
 
     void add_targets(const nn::Crops& crops, nn::NamedTensors& batch) const override { batch["masks"] = crops.masks(); }
 
-    void complete_losses(const proposals::Features& features, const nn::NamedTensors& batch, nn::NamedTensors& losses) override {
+    void complete_losses(const proposals::Features& features, const nn::NamedTensors& batch,
+                         nn::NamedTensors& losses) override {
         if (features.mask_logits.defined()) {
             losses["mask"] = nn::mask_cross_entropy(features.mask_logits, batch.at("masks"));
         }

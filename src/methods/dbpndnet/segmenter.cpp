@@ -28,8 +28,10 @@ SegmenterImpl::SegmenterImpl(const SegmenterSettings& settings)
     for (std::size_t level = 0; level <= deepest; ++level) {
         const int own = settings.widths[level];
         const int next = settings.widths[std::min(level + 1, deepest)];
-        firsts_.emplace_back(register_module(std::format("first{}", level), nn::ConvBlock(layer(level == 0 ? 1 : own, own))));
-        seconds_.emplace_back(register_module(std::format("second{}", level), nn::ConvBlock(layer(own, next, level < deepest ? 2 : 1))));
+        firsts_.emplace_back(
+            register_module(std::format("first{}", level), nn::ConvBlock(layer(level == 0 ? 1 : own, own))));
+        seconds_.emplace_back(
+            register_module(std::format("second{}", level), nn::ConvBlock(layer(own, next, level < deepest ? 2 : 1))));
         if (level < deepest) {
             ups_.emplace_back(register_module(std::format("up{}", level), nn::UpBlock(layer(next, own))));
             merges_.emplace_back(register_module(std::format("merge{}", level), nn::ConvBlock(layer(2 * own, own))));
@@ -45,7 +47,8 @@ Segmentation SegmenterImpl::forward(at::Tensor x, bool with_logits) {
         skips.push_back(firsts_[level](x));
         x = seconds_[level](nn::drop_channels(skips.back(), dropout_, is_training()));
     }
-    result.maps = {{Site::encoder2, skips[1]}, {Site::encoder4, skips[2]}, {Site::encoder8, skips[3]}, {Site::encoder16, x}};
+    result.maps = {
+        {Site::encoder2, skips[1]}, {Site::encoder4, skips[2]}, {Site::encoder8, skips[3]}, {Site::encoder16, x}};
     for (std::size_t level = deepest; level-- > (with_logits ? 0 : stride4_level);) {
         x = merges_[level](nn::join(ups_[level](x), skips[level]));
         if (level >= stride4_level) {

@@ -12,7 +12,8 @@ ClassifierSettings::ClassifierSettings(Config& config)
       purity(config.number("clusters.purity", 0.8, {0.5, 1})),
       labelled(config.flag("clusters.labelled", true)) {}
 
-PixelClassifier PixelClassifier::fit(const Points& kernels, const Examples& examples, const ClassifierSettings& settings, std::uint64_t seed) {
+PixelClassifier PixelClassifier::fit(const Points& kernels, const Examples& examples,
+                                     const ClassifierSettings& settings, std::uint64_t seed) {
     const Points responses = examples.patches * kernels.transpose();
     const PrincipalComponents components(responses);
     const Eigen::Index count = settings.energy > 0 ? components.count_for(settings.energy)
@@ -35,10 +36,13 @@ PixelClassifier PixelClassifier::fit(const Points& kernels, const Examples& exam
     }
     const auto of_class = [&](double kind) { return (clusters.col(0).array() == kind).count(); };
     log::info("{} components hold {:.1f}% of the variance; {} nodule clusters, {} others, {} dropped", count,
-              100 * components.variances.head(count).sum() / components.variances.sum(), of_class(1), of_class(0), of_class(-1));
+              100 * components.variances.head(count).sum() / components.variances.sum(), of_class(1), of_class(0),
+              of_class(-1));
     if (of_class(1) == 0 || of_class(0) == 0) {
-        throw Error("the clusters do not part nodules from lung: they are from {:.0f}% to {:.0f}% nodule; lower clusters.purity, or add scans",
-                    100 * shares.minCoeff(), 100 * shares.maxCoeff());
+        throw Error(
+            "the clusters do not part nodules from lung: they are from {:.0f}% to {:.0f}% nodule; lower "
+            "clusters.purity, or add scans",
+            100 * shares.minCoeff(), 100 * shares.maxCoeff());
     }
     return {components.mean, axes, found.centres, clusters};
 }

@@ -34,7 +34,8 @@ struct Filters {
 /// From a patch to kernel responses, to principal components, to the class of the nearest kept centre.
 struct PixelClassifier {
     /// Throws if no cluster of one of the classes is pure enough.
-    static PixelClassifier fit(const Points& kernels, const Examples& examples, const ClassifierSettings& settings, std::uint64_t seed);
+    static PixelClassifier fit(const Points& kernels, const Examples& examples, const ClassifierSettings& settings,
+                               std::uint64_t seed);
 
     /// All but the choice of the nearest centre is linear, so it folds into a few small filters.
     [[nodiscard]] Filters fold(const Points& kernels) const;

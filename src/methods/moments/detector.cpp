@@ -10,7 +10,9 @@
 namespace nodulekit::moments {
 
 at::Tensor to_tensor(const Points& matrix) {
-    return at::tensor(at::ArrayRef(matrix.data(), static_cast<std::size_t>(matrix.size()))).view({matrix.rows(), matrix.cols()}).to(at::kFloat);
+    return at::tensor(at::ArrayRef(matrix.data(), static_cast<std::size_t>(matrix.size())))
+        .view({matrix.rows(), matrix.cols()})
+        .to(at::kFloat);
 }
 
 ScanSettings::ScanSettings(Config& config)
@@ -31,7 +33,8 @@ Mask WindowDetector::classify(const Volume<float>& hu) const {
     const c10::InferenceMode inference;
     const at::Tensor slices = nn::view_slices(hu).to(weights_.device());
     const at::Tensor answers = at::conv2d(slices, weights_, biases_, 1, weights_.size(2) / 2);
-    const at::Tensor nodule = (answers.slice(1, 0, nodule_count_).amax(1) > answers.slice(1, nodule_count_).amax(1)).to(at::kByte).cpu();
+    const at::Tensor nodule =
+        (answers.slice(1, 0, nodule_count_).amax(1) > answers.slice(1, nodule_count_).amax(1)).to(at::kByte).cpu();
     return {hu.grid(), std::shared_ptr<void>(std::make_shared<at::Tensor>(nodule), nodule.data_ptr())};
 }
 
@@ -48,7 +51,8 @@ Mask WindowDetector::nodule_pixels(const Case& scan, const Mask& lungs) const {
     Mask pixels(grid, 0);
     parallel_for((grid.size().z + at_once - 1) / at_once, [&](int group) {
         const Index first{0, 0, group * at_once};
-        const Box found = bounding_box(crop(lungs, {first, {grid.size().x, grid.size().y, std::min(grid.size().z, first.z + at_once)}}));
+        const Box found = bounding_box(
+            crop(lungs, {first, {grid.size().x, grid.size().y, std::min(grid.size().z, first.z + at_once)}}));
         if (found.empty()) {
             return;
         }
@@ -69,7 +73,8 @@ std::vector<Finding> WindowDetector::detect(const Case& scan) const {
     const Mask pixels = nodule_pixels(scan, lungs_of(scan));
     std::vector<std::vector<ScoredCuboid>> by_slice(static_cast<std::size_t>(pixels.size().z));
     parallel_for(pixels.size().z, [&](int slice) {
-        by_slice[static_cast<std::size_t>(slice)] = merge_windows(settings_.windows.accepted(pixels, slice), pixels, slice);
+        by_slice[static_cast<std::size_t>(slice)] =
+            merge_windows(settings_.windows.accepted(pixels, slice), pixels, slice);
     });
     return best_findings(scan, link_slice_boxes(by_slice, pixels.grid()));
 }
@@ -81,9 +86,11 @@ std::optional<UnitJudgements> WindowDetector::judge_units(const Case& scan, cons
     const Volume<float> shares = nodule_shares(scan, labels, lungs.grid());
     const Mask inside = select(shares, [](float share) { return share >= 0.5F; });
     const Mask labelled = select(shares, [](float share) { return share != 0; });
-    UnitJudgements judged{std::format("a window, which is a nodule's if over {:.0f}% of it lies in one, and another if its "
-                                      "middle is lung and it touches no label", 100 * windows.share),
-                          windows.share, true, static_cast<std::size_t>(lungs.size().z)};
+    UnitJudgements judged{
+        std::format("a window, which is a nodule's if over {:.0f}% of it lies in one, and another if its "
+                    "middle is lung and it touches no label",
+                    100 * windows.share),
+        windows.share, true, static_cast<std::size_t>(lungs.size().z)};
     for (int slice = 0; slice < lungs.size().z; ++slice) {
         const Coverage found(pixels, slice);
         const Coverage truth(inside, slice);

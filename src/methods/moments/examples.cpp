@@ -21,9 +21,12 @@ struct View {
 View draw_view(const Sampler& sampler, const ExampleSettings& settings, bool of_nodule, Random& random) {
     for (int attempt = 0; attempt < patience; ++attempt) {
         const Scene scene = sampler.choose(of_nodule ? Subject::nodule : Subject::lung, random);
-        const int side = settings.side + static_cast<int>(std::max(12.0, 1.5 * scene.focus.diameter_mm) / settings.spacing_mm);
-        const WorldPoint centre = scene.focus.centre + Vector{0, 0, random.uniform(-0.4, 0.4) * scene.focus.diameter_mm};
-        const Grid grid = sampler.augmented_grid({side, side, 1}, centre, Vector{1, 1, 1} * settings.spacing_mm, random);
+        const int side =
+            settings.side + static_cast<int>(std::max(12.0, 1.5 * scene.focus.diameter_mm) / settings.spacing_mm);
+        const WorldPoint centre =
+            scene.focus.centre + Vector{0, 0, random.uniform(-0.4, 0.4) * scene.focus.diameter_mm};
+        const Grid grid =
+            sampler.augmented_grid({side, side, 1}, centre, Vector{1, 1, 1} * settings.spacing_mm, random);
         View view{sampler.render(scene, grid, random), nodule_shares(scene, grid), {}};
         const Mask lungs = lung_labels_on(*scene.scan, grid);
         const int margin = settings.side / 2;

@@ -21,8 +21,9 @@ Bank::Bank(Config& config)
     : all_pairs(config.choice("kernels.bank", {"pairs", "orders"}) == "pairs"),
       orders(config.integer("kernels.orders", 8, {1, 16})),
       supports(config.integers("kernels.supports", {3, 5, 7}, {3, 15})),
-      sigma_share(config.number("kernels.sigma_share", 1, {0.1, 10})) {
-    if (supports.empty() || supports.size() > 7 || std::ranges::any_of(supports, [](int support) { return support % 2 == 0; })) {
+      sigma_share(config.number("kernels.sigma_share", 0.4, {0.1, 10})) {
+    if (supports.empty() || supports.size() > 7 ||
+        std::ranges::any_of(supports, [](int support) { return support % 2 == 0; })) {
         throw UsageError("'kernels.supports' must list from one to seven odd numbers");
     }
 }
@@ -34,11 +35,13 @@ Points Bank::kernels() const {
     for (const int support : supports) {
         Eigen::MatrixXd by_order = Eigen::MatrixXd::Zero(orders + 1, width);
         for (int t = -support / 2; t <= support / 2; ++t) {
-            by_order.col(width / 2 + t) = Eigen::VectorXd::Map(gaussian_derivatives(t, sigma_share * support, orders).data(), orders + 1);
+            by_order.col(width / 2 + t) =
+                Eigen::VectorXd::Map(gaussian_derivatives(t, sigma_share * support, orders).data(), orders + 1);
         }
         for (int y = 1; y <= orders; ++y) {
             for (int x = all_pairs ? 1 : y; x <= (all_pairs ? orders : y); ++x) {
-                const Points kernel = by_order.row(y).stableNormalized().transpose() * by_order.row(x).stableNormalized();
+                const Points kernel =
+                    by_order.row(y).stableNormalized().transpose() * by_order.row(x).stableNormalized();
                 bank.row(row++) = kernel.reshaped<Eigen::RowMajor>().transpose();
             }
         }

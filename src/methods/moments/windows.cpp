@@ -12,7 +12,9 @@ namespace {
 constexpr double telling_width_mm = 6;
 
 Box box_of(const Cuboid& window) {
-    const auto edge = [&](int axis, double side) { return static_cast<int>(std::lround(window.centre[axis] + 0.5 + side * window.size[axis] / 2)); };
+    const auto edge = [&](int axis, double side) {
+        return static_cast<int>(std::lround(window.centre[axis] + 0.5 + side * window.size[axis] / 2));
+    };
     return {{edge(0, -1), edge(1, -1), 0}, {edge(0, 1), edge(1, 1), 1}};
 }
 
@@ -58,7 +60,8 @@ std::vector<ScoredCuboid> Windows::accepted(const Mask& nodule_pixels, int slice
     return kept;
 }
 
-std::vector<ScoredCuboid> merge_windows(const std::vector<ScoredCuboid>& windows, const Mask& nodule_pixels, int slice) {
+std::vector<ScoredCuboid> merge_windows(const std::vector<ScoredCuboid>& windows, const Mask& nodule_pixels,
+                                        int slice) {
     const Index size = nodule_pixels.size();
     Mask covered(nodule_pixels.grid().region({{}, {size.x, size.y, 1}}), 0);
     for (const Cuboid& window : windows) {

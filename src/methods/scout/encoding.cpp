@@ -22,8 +22,6 @@ void for_cells_within(const Grid& cells, const WorldPoint& centre, double radius
 
 }  // namespace
 
-
-
 Shape encode_shape(const Nodule& nodule, const Grid& grid, const WorldPoint& from) {
     const Vector offset = grid.to_voxel_offset(nodule.centre - from) * (1.0 / cell_stride);
     return {{static_cast<float>(offset.x), static_cast<float>(offset.y), static_cast<float>(offset.z)},

@@ -48,5 +48,4 @@ std::vector<Finding> decode_peaks(const Volume<Prediction>& cells, const Grid& v
 /// The rescorer's voxel size for a candidate: a large one is seen from further away, so that all of it fits.
 double rescorer_spacing_mm(double diameter_mm, double finest_mm);
 
-
 }  // namespace nodulekit::scout

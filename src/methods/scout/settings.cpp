@@ -5,7 +5,6 @@
 
 namespace nodulekit::scout {
 
-
 ProposerSettings::ProposerSettings(Config& config)
     : spacing_mm(config.number("proposer.spacing_mm", 1, {0.4, 4})),
       widths(config.sized_integers("proposer.widths", {16, 48, 64}, {1, 1024})),

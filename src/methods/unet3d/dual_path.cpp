@@ -22,9 +22,11 @@ DualPathBlockImpl::DualPathBlockImpl(int in, int residual, int growth, bool star
     : residual_(residual),
       narrow_(register_module("narrow", nn::ConvBlock(in, nn::scaled(residual, 0.5), 1))),
       middle_(register_module("middle", nn::ConvBlock(nn::scaled(residual, 0.5), residual, 3, starts_stage ? 2 : 1))),
-      widen_(register_module("widen", nn::ConvBlock(nn::ConvSpec{.in = residual, .out = residual + growth, .kernel = 1, .slope = 1}))) {
+      widen_(register_module(
+          "widen", nn::ConvBlock(nn::ConvSpec{.in = residual, .out = residual + growth, .kernel = 1, .slope = 1}))) {
     if (starts_stage) {
-        projection_ = register_module("projection", nn::ConvBlock(nn::ConvSpec{.in = in, .out = residual + growth, .kernel = 1, .slope = 1}));
+        projection_ = register_module(
+            "projection", nn::ConvBlock(nn::ConvSpec{.in = in, .out = residual + growth, .kernel = 1, .slope = 1}));
     }
 }
 
@@ -32,7 +34,8 @@ at::Tensor DualPathBlockImpl::forward(const at::Tensor& x) {
     const at::Tensor kept = projection_ ? projection_(nn::every_other(x)) : x;
     const at::Tensor added = widen_(middle_(narrow_(x)));
     return nn::join(kept.slice(1, 0, residual_) + added.slice(1, 0, residual_),
-                    nn::join(kept.slice(1, residual_), added.slice(1, residual_))).relu();
+                    nn::join(kept.slice(1, residual_), added.slice(1, residual_)))
+        .relu();
 }
 
 DualPathNetImpl::DualPathNetImpl(const ReducerSettings& settings)
@@ -40,7 +43,8 @@ DualPathNetImpl::DualPathNetImpl(const ReducerSettings& settings)
     int in = stem_channels;
     for (const int width : settings.widths) {
         for (int block = 0; block < settings.blocks; ++block) {
-            blocks_.emplace_back(register_module(std::format("block{}", blocks_.size()), DualPathBlock(in, width, settings.growth, block == 0)));
+            blocks_.emplace_back(register_module(std::format("block{}", blocks_.size()),
+                                                 DualPathBlock(in, width, settings.growth, block == 0)));
             in = width + (block + 2) * settings.growth;
         }
     }

@@ -28,15 +28,21 @@ std::vector<int> UNetSettings::dilations() const {
 
 DilatedUnitImpl::DilatedUnitImpl(int channels, int dilation)
     : narrow_(register_module("narrow", nn::ConvBlock(channels, narrowed(channels), 1))),
-      dilated_(register_module("dilated", nn::ConvBlock(nn::ConvSpec{.in = narrowed(channels), .out = narrowed(channels), .sliding = {1, dilation}}))),
-      widen_(register_module("widen", nn::ConvBlock(nn::ConvSpec{.in = narrowed(channels), .out = channels, .kernel = 1, .gain = nn::residual_gain}))) {}
+      dilated_(register_module(
+          "dilated",
+          nn::ConvBlock(nn::ConvSpec{.in = narrowed(channels), .out = narrowed(channels), .sliding = {1, dilation}}))),
+      widen_(register_module(
+          "widen", nn::ConvBlock(nn::ConvSpec{
+                       .in = narrowed(channels), .out = channels, .kernel = 1, .gain = nn::residual_gain}))) {}
 
 UNetImpl::UNetImpl(const UNetSettings& settings)
     : output_(register_module("output", torch::nn::Linear(settings.widths[0], 1))) {
     const std::vector<int>& widths = settings.widths;
     for (std::size_t level = 0; level < widths.size(); ++level) {
         const auto add = [&](auto stack) {
-            encoder_.emplace_back([own = register_module(std::format("encoder{}", level), stack)](const at::Tensor& x) { return own->forward(x); });
+            encoder_.emplace_back([own = register_module(std::format("encoder{}", level), stack)](const at::Tensor& x) {
+                return own->forward(x);
+            });
         };
         if (level == 0) {
             add(nn::ConvStack(1, widths[0], settings.residual ? 1 : 2, 1));
@@ -52,7 +58,8 @@ UNetImpl::UNetImpl(const UNetSettings& settings)
         decoder_.emplace_back(register_module(std::format("decoder{}", level), nn::ConvStack(2 * finer, finer, 2, 1)));
     }
     for (const int dilation : settings.dilations()) {
-        cascade_.emplace_back(register_module(std::format("cascade{}", cascade_.size()), DilatedUnit(widths.back(), dilation)));
+        cascade_.emplace_back(
+            register_module(std::format("cascade{}", cascade_.size()), DilatedUnit(widths.back(), dilation)));
     }
     output_->bias.detach().fill_(initial_logit);
 }

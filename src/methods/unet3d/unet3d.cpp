@@ -24,7 +24,8 @@ std::vector<Finding> candidates_in(const Mask& probabilities) {
             probability += probabilities[i] / full_byte;
         });
         // Dice drives nearly every voxel to 0 or 1, so a speck would tie with a nodule. It counts as partly background.
-        candidates.push_back({grid.to_world(VoxelPoint{} + sum * (1 / count)), probability / (count + 10 / grid.voxel_volume_mm3()),
+        candidates.push_back({grid.to_world(VoxelPoint{} + sum * (1 / count)),
+                              probability / (count + 10 / grid.voxel_volume_mm3()),
                               diameter_of_volume(count * grid.voxel_volume_mm3())});
     }
     return candidates;
@@ -35,7 +36,9 @@ class Network : public nn::Network {
 public:
     struct Settings {
         explicit Settings(Config& config)
-            : input(config, {96, 4}, coarsest_stride), unet(config), reducer(config),
+            : input(config, {96, 4}, coarsest_stride),
+              unet(config),
+              reducer(config),
               threshold(config.number("unet.threshold", 0.5, {0.01, 0.99})) {}
 
         nn::CropSettings input;
@@ -55,7 +58,8 @@ public:
 
     void begin(const Sampler& /*sampler*/, const Budget& budget) override { shape_->fit(budget); }
 
-    [[nodiscard]] nn::NamedTensors make_batch(const Sampler& sampler, const nn::BatchKey& key, at::ScalarType precision) const override {
+    [[nodiscard]] nn::NamedTensors make_batch(const Sampler& sampler, const nn::BatchKey& key,
+                                              at::ScalarType precision) const override {
         const nn::Crops wide = nn::draw_crops(sampler, key, settings_.input, shape_->value(), precision);
         nn::NamedTensors batch{{"crops", wide.volumes}, {"masks", wide.masks()}};
         if (reducer_) {
@@ -65,9 +69,11 @@ public:
             // A candidate's centre is off by about this much.
             const auto reach_mm = [](const Scene& scene) { return 1 + 0.15 * scene.focus.diameter_mm; };
             const int side = settings_.reducer.crop;
-            const nn::Crops close = nn::render_crops(sampler, key.other(), settings_.input, settings_.reducer.batch, {side, side, side}, precision, place, reach_mm);
+            const nn::Crops close = nn::render_crops(sampler, key.other(), settings_.input, settings_.reducer.batch,
+                                                     {side, side, side}, precision, place, reach_mm);
             std::vector<float> labels;
-            std::ranges::transform(close.crops, std::back_inserter(labels), [](const nn::Crop& crop) { return crop.scene.is_nodule; });
+            std::ranges::transform(close.crops, std::back_inserter(labels),
+                                   [](const nn::Crop& crop) { return crop.scene.is_nodule; });
             batch.insert({{"candidates", close.volumes}, {"labels", at::tensor(labels)}});
         }
         return batch;
@@ -76,7 +82,8 @@ public:
     nn::NamedTensors loss(const nn::NamedTensors& batch) override {
         nn::NamedTensors losses{{"dice", nn::dice_loss(unet_(batch.at("crops")), batch.at("masks"))}};
         if (reducer_) {
-            losses["reducer"] = at::binary_cross_entropy_with_logits(reducer_(batch.at("candidates")), batch.at("labels"));
+            losses["reducer"] =
+                at::binary_cross_entropy_with_logits(reducer_(batch.at("candidates")), batch.at("labels"));
         }
         return losses;
     }
@@ -86,21 +93,24 @@ public:
         std::erase_if(candidates, [&](const Finding& candidate) { return !scan.in_search_region(candidate.centre); });
         log::debug("{}: {} candidates", scan.id, candidates.size());
         if (reducer_) {
-            candidates = suppress_overlaps(std::move(candidates), 0, static_cast<std::size_t>(settings_.reducer.candidates));
-            nn::for_inputs(scan, nn::cubes_around(candidates, settings_.reducer.crop, settings_.input.spacing_mm), settings_.input, device,
-                           [&](std::size_t first, const at::Tensor& volumes) {
-                const at::Tensor logits = reducer_(volumes).cpu();
-                for (const float logit : nn::records_in<float>(logits)) {
-                    candidates[first++].probability *= to_probability(logit);
-                }
-            });
+            candidates =
+                suppress_overlaps(std::move(candidates), 0, static_cast<std::size_t>(settings_.reducer.candidates));
+            nn::for_inputs(scan, nn::cubes_around(candidates, settings_.reducer.crop, settings_.input.spacing_mm),
+                           settings_.input, device, [&](std::size_t first, const at::Tensor& volumes) {
+                               const at::Tensor logits = reducer_(volumes).cpu();
+                               for (const float logit : nn::records_in<float>(logits)) {
+                                   candidates[first++].probability *= to_probability(logit);
+                               }
+                           });
         }
         return best_findings(scan, std::move(candidates));
     }
 
-    std::optional<std::vector<Mask>> segment(const Case& scan, std::span<const Finding> findings, const nn::Device& device) override {
-        return nn::segment_findings(scan, findings, settings_.input, shape_->value().crop, device,
-                                    [&](const at::Tensor& volumes) { return unet_(volumes) - to_logit(settings_.threshold); });
+    std::optional<std::vector<Mask>> segment(const Case& scan, std::span<const Finding> findings,
+                                             const nn::Device& device) override {
+        return nn::segment_findings(
+            scan, findings, settings_.input, shape_->value().crop, device,
+            [&](const at::Tensor& volumes) { return unet_(volumes) - to_logit(settings_.threshold); });
     }
 
 private:
@@ -121,7 +131,8 @@ private:
                 const Volume<float> own = nn::view_records<float>(output, sample, grids[first]);
                 tiles[first].core.for_each([&](const Index& i) {
                     const float probability = own[i - tiles[first].input.begin];
-                    probabilities[i] = static_cast<std::uint8_t>(probability > settings_.threshold ? probability * full_byte : 0);
+                    probabilities[i] =
+                        static_cast<std::uint8_t>(probability > settings_.threshold ? probability * full_byte : 0);
                 });
             }
         });

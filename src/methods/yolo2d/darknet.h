@@ -12,6 +12,7 @@ struct DarknetSettings {
     std::vector<int> blocks;
     /// How many of the strides 8, 16 and 32 detect.
     int scales;
+    nn::Norm norm;
 };
 
 /// YOLOv3's network, after a convolution from one channel to its three.
@@ -39,6 +40,7 @@ private:
 
     nn::ConvBlock add(const std::string& name, int in, int out, int kernel, int stride = 1, double gain = 1);
 
+    nn::Norm norm_;
     nn::ConvBlock colour_;
     nn::ConvBlock stem_ = nullptr;
     std::vector<Stage> stages_;
@@ -55,6 +57,7 @@ struct LossWeights {
 };
 
 /// YOLOv3's terms, summed over the anchors and averaged over the slices.
-std::map<std::string, at::Tensor> yolo_loss(const at::Tensor& predictions, const at::Tensor& targets, const LossWeights& weights);
+std::map<std::string, at::Tensor> yolo_loss(const at::Tensor& predictions, const at::Tensor& targets,
+                                            const LossWeights& weights);
 
 }  // namespace nodulekit::yolo2d
