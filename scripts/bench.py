@@ -29,7 +29,9 @@ class Run:
 
 def run(*command: object) -> Run:
     start = time.perf_counter()
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True) as process:
+    words = [str(word) for word in command]
+    logs = subprocess.STDOUT if "--verbose" in words else None
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=logs, text=True) as process:
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:

@@ -65,7 +65,8 @@ def peer_network_seconds(method: str, model: Path, bf16: bool) -> tuple[float, f
     weights = stored(model / "model.safetensors", "pt")[0]
     shape = (1, *[CROPS[method][0]] * (2 if method == "yolo2d" else 3))
     training, frozen = peers.Layers(weights, True), peers.Layers(weights, False)
-    optimizer = torch.optim.SGD(training.parameters, 1e-6, 0.9)
+    adam = method in ("unet3d", "yolo2d")
+    optimizer = torch.optim.Adam(training.parameters) if adam else torch.optim.SGD(training.parameters, 1e-6, 0.9)
 
     def forward(layers: Any, count: int) -> Any:
         with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
@@ -143,14 +144,17 @@ def compare(method: str, cases: Path, case: Path, work: Path) -> None:
         "--out",
         work / "found",
         "--force",
-        "--quiet",
+        "--verbose",
         "--export=none",
         "--threshold=1",
     )
-    print(f"{method}: scan {ours.seconds:.2f} s, {ours.peak_gb:.2f} GB", flush=True)
+    search_s = float(ours.output.split(": searching ")[1].split()[0])
+    print(f"{method}: scan {ours.seconds:.2f} s, of which the search {search_s:.2f} s; {ours.peak_gb:.2f} GB")
     if method not in CROPS:
         peer_s = apart(peer_moments_seconds, model, case)
-        print(f"  NumPy and OpenCV: scan {peer_s:.1f} s, {peer_s / ours.seconds:.1f}x")
+        print(
+            f"  NumPy and OpenCV: scan {peer_s:.1f} s, {peer_s / ours.seconds:.1f}x; {peer_s / search_s:.1f}x the search"
+        )
         return
     our_step_s = apart(our_step_seconds, model)
     inputs = apart(peer_inputs, method, case)
@@ -159,7 +163,8 @@ def compare(method: str, cases: Path, case: Path, work: Path) -> None:
     for bf16 in (False, True) if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else (False,):
         step_s, input_s = apart(peer_network_seconds, method, model, bf16)
         print(
-            f"  PyTorch {'bf16' if bf16 else 'fp32'}: training {BATCH / step_s:.3f} samples/s, {step_s / our_step_s:.1f}x; "
+            f"  PyTorch {'bf16' if bf16 else 'fp32'}: training {BATCH / step_s:.3f} samples/s, "
+            f"{step_s / our_step_s:.1f}x; "
             f"scan {inputs} x {input_s:.2f} s = {inputs * input_s:.1f} s, {inputs * input_s / ours.seconds:.1f}x",
             flush=True,
         )

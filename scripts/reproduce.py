@@ -76,9 +76,11 @@ def announce(table: dict[str, Any], args: argparse.Namespace, folds: str) -> Non
         / 1e9
     )
     print(
-        f"{scans} scans{'' if scans == LUNA16_SCANS else f', where LUNA16 has {LUNA16_SCANS}'}; {count * len(costs)} trainings.\n"
+        f"{scans} scans{'' if scans == LUNA16_SCANS else f', where LUNA16 has {LUNA16_SCANS}'}; "
+        f"{count * len(costs)} trainings.\n"
         f"Disk: about {needed_gb:.1f} GB in {args.out}, where {free_gb:.0f} GB are free.\n"
-        f"Time, estimated for the papers' whole schedules: {hours:.1f} GPU hours, or {hours * CORES_PER_GPU:.0f} core hours.",
+        f"Time, estimated for the papers' whole schedules: {hours:.1f} GPU hours, "
+        f"or {hours * CORES_PER_GPU:.0f} core hours.",
         file=sys.stderr,
     )
     if needed_gb > free_gb and not (args.out / "cases").exists():

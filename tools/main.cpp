@@ -64,8 +64,8 @@ void tune_process(const Globals& globals) {
     set_thread_count(globals.threads);
     // Activations are allocated anew at every step. Keeping freed memory, on huge pages, saves faulting it in each
     // time.
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 512 << 20);
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
     setenv("THP_MEM_ALLOC_ENABLE", "1", 0);
     // Idle OpenMP threads otherwise spin for 200 ms, on cores that the next scan's reader needs.
     setenv("KMP_BLOCKTIME", "1", 0);

@@ -7,6 +7,15 @@
 
 namespace nodulekit {
 
+void Tile::trim(int halo, int stride, int smallest) {
+    for (int axis = 0; axis < 3; ++axis) {
+        const int needed = std::max(smallest, core.size()[axis] + 2 * halo);
+        const int spare = std::max(0, input.size()[axis] - needed) / stride * stride;
+        input.begin[axis] += spare / 2;
+        input.end[axis] -= spare - spare / 2;
+    }
+}
+
 std::vector<Tile> plan_tiles(const Index& size, double max_tile_voxels, int halo, int stride) {
     Index counts{1, 1, 1};
     const auto core_of = [&](int axis, int count) { return (size[axis] / stride + count - 1) / count * stride; };

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-/// The two fp32 layers where LibTorch leaves most of a CPU's time on the table. Maps have their channels last, and a
+/// The fp32 layers where LibTorch leaves most of a CPU's time on the table. Maps have their channels last, and a
 /// multiple of `lane_count` of them. On x86 this module is compiled for AVX2, so a caller checks for that first.
 namespace nodulekit::kernels {
 
@@ -49,6 +49,34 @@ void convolve(const Filter& filter, const Extent& extent, const float* input, co
 /// `gradient` is laid out like the weights.
 void weight_gradient(const Filter& filter, const Extent& extent, const float* input, const float* output_gradient,
                      float* gradient);
+
+/// For inference: any other undilated convolution with an odd kernel, on any number of input channels.
+struct Sweep {
+    Size in;
+    Size out;
+    Size kernel;
+    bool planar;
+    Size stride;
+
+    [[nodiscard]] Extent output_of(const Extent& input) const;
+};
+
+/// For inference: a 2 x 2 x 2 transposed convolution of stride 2, followed in each cell by the channels of a skip.
+struct Upsampling {
+    Size in;
+    Size out;
+    Size skipped;
+};
+
+/// Rearranges [outputs][inputs] for the two functions below.
+void pack_weights(Size outputs, Size inputs, const float* weights, float* packed);
+
+void convolve(const Sweep& sweep, const Extent& extent, const float* input, const float* packed, const Finish& steps,
+              float* output);
+
+/// The outputs are [2][2][2][out]. `steps` has no residual.
+void upsample(const Upsampling& layer, const Extent& extent, const float* input, const float* packed,
+              const Finish& steps, const float* skip, float* output);
 
 /// Maps as [groups][rows][channels]. Batch norm has one group, and instance norm one for each sample.
 struct Rows {

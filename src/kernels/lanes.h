@@ -16,6 +16,11 @@ inline Lanes load(const float* from) {
     return lanes;
 }
 
+inline Lanes load_spaced(const float* from, Size step) {
+    return Lanes{from[0],        from[step],     from[2 * step], from[3 * step],
+                 from[4 * step], from[5 * step], from[6 * step], from[7 * step]};
+}
+
 inline void store(float* to, Lanes lanes) { std::memcpy(to, &lanes, sizeof lanes); }
 
 /// `values` where `signs` are positive, and `slope` times them elsewhere: a leaky ReLU, or its derivative.

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <memory>
-#include <new>
 
 #include "kernels/product.h"
 #include "kernels/transforms.h"
@@ -17,28 +15,6 @@ template <bool Planar>
 constexpr Size points = Planar ? 36 : 216;
 
 Size tiles_along(Size cells) { return (cells + tile_side - 1) / tile_side; }
-
-/// A matrix for each point.
-class Matrices {
-public:
-    /// The odd cache line keeps the matrices from all falling into one set of the cache.
-    Matrices(Size count, Size values)
-        : step_((values + 31) / 32 * 32 + 16),
-          values_(static_cast<float*>(::operator new(static_cast<std::size_t>(count * step_) * sizeof(float), line))) {}
-
-    float* operator[](Size point) const { return values_.get() + point * step_; }
-    [[nodiscard]] Size step() const { return step_; }
-
-private:
-    static constexpr std::align_val_t line{64};
-
-    struct Free {
-        void operator()(float* values) const { ::operator delete(values, line); }
-    };
-
-    Size step_;
-    std::unique_ptr<float, Free> values_;
-};
 
 /// Where each cell of a tile lies in maps of `channels`; -1 outside them. A `Side` of 6 includes the tile's border.
 template <bool Planar, Size Side>
@@ -80,9 +56,9 @@ void transform_tile(const Along& along, const Extent& extent, Size tile, const f
 }
 
 /// Enough to pay for streaming the weights once, and few enough for the block to stay in the cache.
-Size block_tiles(const Filter& filter, Size tiles) {
+Size block_tiles(const Filter& filter, Size tiles, Size threads) {
     const Size wanted =
-        std::max<Size>(std::clamp<Size>(std::min(filter.in, filter.out) * 3 / 4, 12, 192), Size{6} * thread_count()) *
+        std::max<Size>(std::clamp<Size>(std::min(filter.in, filter.out) * 3 / 4, 12, 192), 6 * threads) *
         (filter.planar ? 2 : 1);
     const Size blocks = (tiles + wanted - 1) / wanted;
     return ((tiles + blocks - 1) / blocks + 5) / 6 * 6;
@@ -125,14 +101,20 @@ void transform_filter(const Panels& panels, float* transformed, const Get& get) 
     });
 }
 
+struct TileRange {
+    Size begin;
+    Size end;
+    Size block;
+};
+
 template <bool Planar>
-void convolve_tiles(const Filter& filter, const Extent& extent, const float* input, const float* transformed,
-                    const Finish& steps, float* output) {
-    const Size tiles = tile_count(extent, Planar);
-    const Size block = block_tiles(filter, tiles);
+void convolve_tiles(const Filter& filter, const Extent& extent, const TileRange& range, const float* input,
+                    const float* transformed, const Finish& steps, float* output) {
+    const Size tiles = range.end;
+    const Size block = range.block;
     const Matrices inputs(points<Planar>, block * filter.in);
     const Matrices products(points<Planar>, block * filter.out);
-    for (Size first = 0; first < tiles; first += block) {
+    for (Size first = range.begin; first < tiles; first += block) {
         const Size count = std::min(block, tiles - first);
         const Size even_count = count + count % 2;  // The spare row repeats the last tile.
         parallel_for(static_cast<int>(even_count), [&](int row) {
@@ -165,7 +147,7 @@ template <bool Planar>
 void sum_tiles(const Filter& filter, const Extent& extent, const float* input, const float* output_gradient,
                float* gradient) {
     const Size tiles = tile_count(extent, Planar);
-    const Size block = 2 * block_tiles(filter, tiles);  // The sums are written as well as read.
+    const Size block = 2 * block_tiles(filter, tiles, thread_count());  // The sums are written as well as read.
     const Matrices inputs(points<Planar>, std::min(block, tiles) * filter.in);
     const Matrices outputs(points<Planar>, std::min(block, tiles) * filter.out);
     const Matrices sums(points<Planar>, filter.out * filter.in);
@@ -210,8 +192,7 @@ Size tile_count(const Extent& extent, bool planar) {
 void transform_weights(const Filter& filter, const float* weights, float* transformed) {
     const Size step = filter.taps() * filter.in;
     transform_either(filter, {filter.in, filter.out}, transformed, [=](Size in, Size tap, Size out) {
-        const float* w = weights + out * step + tap * filter.in + in;
-        return Lanes{w[0], w[step], w[2 * step], w[3 * step], w[4 * step], w[5 * step], w[6 * step], w[7 * step]};
+        return load_spaced(weights + out * step + tap * filter.in + in, step);
     });
 }
 
@@ -223,7 +204,21 @@ void transform_weights_backwards(const Filter& filter, const float* weights, flo
 
 void convolve(const Filter& filter, const Extent& extent, const float* input, const float* transformed,
               const Finish& steps, float* output) {
-    (filter.planar ? convolve_tiles<true> : convolve_tiles<false>)(filter, extent, input, transformed, steps, output);
+    const auto work = filter.planar ? convolve_tiles<true> : convolve_tiles<false>;
+    const Size tiles = tile_count(extent, filter.planar);
+    const Size block = block_tiles(filter, tiles, 1);
+    const Size blocks = (tiles + block - 1) / block;
+    constexpr Size tasks_per_thread = 8;
+    if (blocks < tasks_per_thread * thread_count()) {
+        work(filter, extent, {0, tiles, block_tiles(filter, tiles, thread_count())}, input, transformed, steps, output);
+        return;
+    }
+    // With this many blocks each thread takes whole ones, and so never waits for another.
+    const Size per_task = blocks / tasks_per_thread / thread_count() * block;
+    parallel_for(static_cast<int>((tiles + per_task - 1) / per_task), [&](int task) {
+        work(filter, extent, {task * per_task, std::min(tiles, (task + 1) * per_task), block}, input, transformed,
+             steps, output);
+    });
 }
 
 void weight_gradient(const Filter& filter, const Extent& extent, const float* input, const float* output_gradient,

@@ -13,6 +13,12 @@ torch::nn::BatchNorm3d norm_of(const ConvSpec& spec) {
     return norm;
 }
 
+/// A batch norm's running statistics and weights, as a scale and a shift.
+std::pair<at::Tensor, at::Tensor> folded(const torch::nn::BatchNorm3d& norm) {
+    const at::Tensor scale = norm->weight * (norm->running_var + norm->options.eps()).rsqrt();
+    return {scale, norm->bias - norm->running_mean * scale};
+}
+
 }  // namespace
 
 ConvBlockImpl::ConvBlockImpl(const ConvSpec& spec)
@@ -43,9 +49,8 @@ void ConvBlockImpl::freeze(at::ScalarType precision) {
         frozen_.emplace(weight_, bias_, spec_.sliding, precision);
         return;
     }
-    const at::Tensor scale = norm_->weight * (norm_->running_var + norm_->options.eps()).rsqrt();
-    frozen_.emplace(weight_ * scale.view({-1, 1, 1, 1, 1}), norm_->bias - norm_->running_mean * scale, spec_.sliding,
-                    precision);
+    const auto [scale, shift] = folded(norm_);
+    frozen_.emplace(weight_ * scale.view({-1, 1, 1, 1, 1}), shift, spec_.sliding, precision);
 }
 
 ConvStackImpl::ConvStackImpl(int in, int out, int depth, int stride) {
@@ -86,14 +91,16 @@ UpBlockImpl::UpBlockImpl(const ConvSpec& spec)
       weight_(register_parameter("weight", torch::randn({2, 2, 2, spec.out, spec.in}) * std::sqrt(2.0 / spec.in))),
       norm_(register_module("norm", norm_of(spec))) {}
 
-at::Tensor UpBlockImpl::forward(const at::Tensor& x) {
-    // The eight cells that one cell becomes overlap no others, so this is one matrix product.
-    const at::IntArrayRef n = x.sizes();
-    const at::Tensor finer = at::linear(x.permute({0, 2, 3, 4, 1}), weight_.flatten(0, 3).to(x.scalar_type()))
-                                 .view({n[0], n[2], n[3], n[4], 2, 2, -1})
-                                 .permute({0, 1, 4, 2, 5, 3, 6})
-                                 .reshape({n[0], 2 * n[2], 2 * n[3], 2 * n[4], -1});
-    return normalize(finer.permute({0, 4, 1, 2, 3}), norm_, {}, slope_);
+at::Tensor UpBlockImpl::forward(const at::Tensor& x, const at::Tensor& skip) {
+    return frozen_ ? (*frozen_)(x, skip, slope_) : join(normalize(upsample(x, weight_, {}), norm_, {}, slope_), skip);
+}
+
+void UpBlockImpl::freeze(at::ScalarType precision) {
+    if (norm_->options.track_running_stats()) {
+        const torch::NoGradGuard no_grad;
+        const auto [scale, shift] = folded(norm_);
+        frozen_.emplace(weight_ * scale.view({-1, 1}), shift, precision);
+    }
 }
 
 double read_width(Config& config) { return config.number("network.width", 1, {0.01, 4}); }
@@ -110,10 +117,6 @@ at::Tensor add_upsampled(const at::Tensor& fine, const at::Tensor& coarse) {
     const at::Tensor sum = detail.reshape({n[0], n[1], 2, n[2], 2, n[3], 2, n[4]}) +
                            context.reshape({n[0], n[1], 1, n[2], 1, n[3], 1, n[4]});
     return sum.reshape(detail.sizes()).permute({0, 4, 1, 2, 3});
-}
-
-at::Tensor join(const at::Tensor& first, const at::Tensor& second) {
-    return at::cat({first.permute({0, 2, 3, 4, 1}), second.permute({0, 2, 3, 4, 1})}, 4).permute({0, 4, 1, 2, 3});
 }
 
 at::Tensor halve(const at::Tensor& maps) {

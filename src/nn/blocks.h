@@ -78,18 +78,20 @@ private:
 };
 TORCH_MODULE(ResidualStack);
 
-/// A 2 x 2 x 2 transposed convolution of stride 2, then the norm and activation of `spec`.
+/// A 2 x 2 x 2 transposed convolution of stride 2, then the norm and activation of `spec`, joined by a skip.
 class UpBlockImpl : public torch::nn::Module {
 public:
     explicit UpBlockImpl(const ConvSpec& spec);
 
-    at::Tensor forward(const at::Tensor& x);
+    at::Tensor forward(const at::Tensor& x, const at::Tensor& skip);
+    /// As a `ConvBlock`'s.
+    void freeze(at::ScalarType precision);
 
 private:
     float slope_;
-    /// [2, 2, 2, out, in]
     at::Tensor weight_;
     torch::nn::BatchNorm3d norm_;
+    std::optional<FrozenUpsampling> frozen_;
 };
 TORCH_MODULE(UpBlock);
 
@@ -104,8 +106,6 @@ at::Tensor by_cell(const at::Tensor& features);
 /// `coarse` has half the size of `fine`. Each of its cells is added to the eight that it covers.
 at::Tensor add_upsampled(const at::Tensor& fine, const at::Tensor& coarse);
 
-/// The channels of both.
-at::Tensor join(const at::Tensor& first, const at::Tensor& second);
 /// 2 x 2 x 2 max pooling.
 at::Tensor halve(const at::Tensor& maps);
 /// The cells that a convolution of stride 2 is centred on.

@@ -10,8 +10,6 @@ using torch::autograd::variable_list;
 
 kernels::Filter filter_of(const at::Tensor& weight) { return {weight.size(1), weight.size(0), weight.size(2) == 1}; }
 
-kernels::Extent extent_of(const at::Tensor& x) { return {x.size(0), x.size(2), x.size(3), x.size(4)}; }
-
 bool suits_winograd(const at::Tensor& weight, const Sliding& sliding) {
     return suits_kernels(weight) && weight.size(0) % kernels::lane_count == 0 && weight.size(4) == 3 &&
            sliding.stride == 1 && sliding.dilation == 1;
@@ -25,9 +23,16 @@ at::Tensor transformed(const at::Tensor& weight, decltype(kernels::transform_wei
 
 at::Tensor winograd(const kernels::Filter& filter, const at::Tensor& x, const at::Tensor& weights,
                     const kernels::Finish& steps) {
-    at::Tensor y = empty_maps(x, filter.out);
+    at::Tensor y = empty_maps(extent_of(x), filter.out);
     kernels::convolve(filter, extent_of(x), floats(channels_last(x)), floats(weights), steps, floats(y));
     return y;
+}
+
+/// From [outputs, inputs].
+at::Tensor packed(const at::Tensor& matrix) {
+    at::Tensor result = at::empty({matrix.numel()});
+    kernels::pack_weights(matrix.size(0), matrix.size(1), floats(matrix.contiguous()), floats(result));
+    return result;
 }
 
 struct Winograd : torch::autograd::Function<Winograd> {
@@ -48,7 +53,7 @@ struct Winograd : torch::autograd::Function<Winograd> {
                                  transformed(weight, kernels::transform_weights_backwards), {});
         }
         if (context->needs_input_grad(1)) {
-            result[1] = empty_maps(weight, filter.in);
+            result[1] = empty_maps(extent_of(weight), filter.in);
             kernels::weight_gradient(filter, extent_of(x), floats(channels_last(x)), floats(dy), floats(result[1]));
         }
         return result;
@@ -129,6 +134,8 @@ FrozenConvolution::FrozenConvolution(const at::Tensor& weight, const at::Tensor&
     : weight_(channels_last(weight.to(precision))), bias_(in_precision(bias, precision)), sliding_(sliding) {
     if (suits_winograd(weight_, sliding)) {
         transformed_ = transformed(weight_, kernels::transform_weights);
+    } else if (suits_kernels(weight_, 0) && sliding.dilation == 1) {
+        packed_ = packed(weight_.permute({0, 2, 3, 4, 1}).flatten(1));
     }
 }
 
@@ -136,7 +143,47 @@ at::Tensor FrozenConvolution::operator()(const at::Tensor& x, const at::Tensor& 
     if (transformed_.defined()) {
         return winograd(filter_of(weight_), x, transformed_, {floats(bias_), floats(channels_last(residual)), slope});
     }
+    if (packed_.defined()) {
+        const kernels::Sweep sweep{weight_.size(1), weight_.size(0), weight_.size(4), weight_.size(2) == 1,
+                                   sliding_.stride};
+        at::Tensor y = empty_maps(sweep.output_of(extent_of(x)), sweep.out);
+        kernels::convolve(sweep, extent_of(x), floats(channels_last(x)), floats(packed_),
+                          {floats(bias_), floats(channels_last(residual)), slope}, floats(y));
+        return y;
+    }
     return activate(library_convolution(x, weight_, bias_, sliding_), residual, slope);
+}
+
+at::Tensor upsample(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+    // The eight cells that one cell becomes overlap no others, so this is one matrix product.
+    const at::IntArrayRef n = x.sizes();
+    return at::linear(x.permute({0, 2, 3, 4, 1}), weight.flatten(0, 3).to(x.scalar_type()),
+                      bias.defined() ? bias.repeat(8) : bias)
+        .view({n[0], n[2], n[3], n[4], 2, 2, -1})
+        .permute({0, 1, 4, 2, 5, 3, 6})
+        .reshape({n[0], 2 * n[2], 2 * n[3], 2 * n[4], -1})
+        .permute({0, 4, 1, 2, 3});
+}
+
+at::Tensor join(const at::Tensor& first, const at::Tensor& second) {
+    return at::cat({first.permute({0, 2, 3, 4, 1}), second.permute({0, 2, 3, 4, 1})}, 4).permute({0, 4, 1, 2, 3});
+}
+
+FrozenUpsampling::FrozenUpsampling(const at::Tensor& weight, const at::Tensor& bias, at::ScalarType precision)
+    : weight_(weight.to(precision)),
+      bias_(bias.to(precision)),
+      packed_(suits_kernels(weight_, 3) ? packed(weight_.flatten(0, 3)) : at::Tensor()) {}
+
+at::Tensor FrozenUpsampling::operator()(const at::Tensor& x, const at::Tensor& skip, float slope) const {
+    if (!packed_.defined()) {
+        return join(activate(upsample(x, weight_, bias_), {}, slope), skip);
+    }
+    TORCH_CHECK(skip.numel() / skip.size(1) == 8 * x.numel() / x.size(1));
+    const kernels::Upsampling layer{weight_.size(4), weight_.size(3), skip.size(1)};
+    at::Tensor y = empty_maps(extent_of(skip), layer.out + layer.skipped);
+    kernels::upsample(layer, extent_of(x), floats(channels_last(x)), floats(packed_), {floats(bias_), nullptr, slope},
+                      floats(channels_last(skip)), floats(y));
+    return y;
 }
 
 }  // namespace nodulekit::nn

@@ -30,6 +30,26 @@ private:
     at::Tensor bias_;
     Sliding sliding_;
     at::Tensor transformed_;
+    at::Tensor packed_;
+};
+
+/// A 2 x 2 x 2 transposed convolution of stride 2, whose `weight` is [2, 2, 2, out, in]. `bias` may be undefined.
+at::Tensor upsample(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias);
+
+/// The channels of both.
+at::Tensor join(const at::Tensor& first, const at::Tensor& second);
+
+/// `upsample`, `activate` and `join` for inference.
+class FrozenUpsampling {
+public:
+    FrozenUpsampling(const at::Tensor& weight, const at::Tensor& bias, at::ScalarType precision);
+
+    at::Tensor operator()(const at::Tensor& x, const at::Tensor& skip, float slope) const;
+
+private:
+    at::Tensor weight_;
+    at::Tensor bias_;
+    at::Tensor packed_;
 };
 
 }  // namespace nodulekit::nn

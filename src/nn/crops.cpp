@@ -72,8 +72,12 @@ Crops draw_crops(const Sampler& sampler, const BatchKey& key, const CropSettings
 void for_inputs(const Case& scan, const std::vector<Grid>& grids, const CropSettings& settings, const Device& device,
                 const std::function<void(std::size_t, const at::Tensor&)>& visit) {
     for (std::size_t first = 0; first < grids.size();) {
-        const std::size_t count =
+        const std::size_t room =
             std::clamp<std::size_t>(voxels_at_once(device) / grids[first].voxel_count(), 1, grids.size() - first);
+        const auto alike = std::span(grids).subspan(first, room);
+        const auto count = static_cast<std::size_t>(
+            std::ranges::find_if(alike, [&](const Grid& grid) { return grid.size() != grids[first].size(); }) -
+            alike.begin());
         const at::Tensor input =
             empty_volumes(static_cast<std::int64_t>(count), grids[first].size(), 1, device.precision);
         parallel_for(count, [&](std::size_t i) {

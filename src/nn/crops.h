@@ -45,7 +45,8 @@ Crops draw_crops(const Sampler& sampler, const BatchKey& key, const CropSettings
 /// The border of a tile whose output is dropped, since the network sees too little around it.
 constexpr int halo_of(int side) { return std::max(4, side / 64 * 4); }
 
-/// Calls `visit` with a few of `grids` at a time: the number of the first, and the network's input on the device.
+/// Calls `visit` with a few `grids` of one size at a time: the number of the first, and the network's input on the
+/// device.
 void for_inputs(const Case& scan, const std::vector<Grid>& grids, const CropSettings& settings, const Device& device,
                 const std::function<void(std::size_t, const at::Tensor&)>& visit);
 

@@ -6,7 +6,8 @@
 /// What decides whether a tensor can go to the `kernels` module, and hands it over.
 namespace nodulekit::nn {
 
-inline bool suits_kernels(const at::Tensor& maps) {
+/// `axis` is that of the channels that must fill whole registers.
+inline bool suits_kernels(const at::Tensor& maps, int axis = 1) {
 #ifdef __x86_64__
     static const bool usable = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                                std::getenv("NODULEKIT_PLAIN_LAYERS") == nullptr;
@@ -14,7 +15,7 @@ inline bool suits_kernels(const at::Tensor& maps) {
     constexpr bool usable = false;
 #endif
     return usable && maps.is_cpu() && maps.scalar_type() == at::kFloat && maps.numel() > 0 &&
-           maps.size(1) % kernels::lane_count == 0;
+           maps.size(axis) % kernels::lane_count == 0;
 }
 
 /// Null for an undefined tensor.
@@ -24,8 +25,10 @@ inline at::Tensor channels_last(const at::Tensor& maps) {
     return maps.defined() ? maps.contiguous(at::MemoryFormat::ChannelsLast3d) : maps;
 }
 
-inline at::Tensor empty_maps(const at::Tensor& like, std::int64_t channels) {
-    return at::empty({like.size(0), channels, like.size(2), like.size(3), like.size(4)}, like.options(),
+inline kernels::Extent extent_of(const at::Tensor& x) { return {x.size(0), x.size(2), x.size(3), x.size(4)}; }
+
+inline at::Tensor empty_maps(const kernels::Extent& extent, std::int64_t channels) {
+    return at::empty({extent.samples, channels, extent.depth, extent.height, extent.width}, at::TensorOptions(),
                      at::MemoryFormat::ChannelsLast3d);
 }
 

@@ -97,6 +97,8 @@ void load_frozen(Trainable& network, const StoredTensors& weights, const Device&
     for (const auto& module : network.modules(false)) {
         if (auto* block = module->as<ConvBlock>()) {
             block->freeze(device.precision);
+        } else if (auto* up = module->as<UpBlock>()) {
+            up->freeze(device.precision);
         }
     }
 }

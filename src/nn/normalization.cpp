@@ -26,7 +26,7 @@ struct Normalize : torch::autograd::Function<Normalize> {
                               const at::Tensor& bias, const std::optional<at::Tensor>& residual, const at::Tensor& mean,
                               const at::Tensor& precision, float slope) {
         const at::Tensor scale = precision * weight;
-        at::Tensor y = empty_maps(x, x.size(1));
+        at::Tensor y = empty_maps(extent_of(x), x.size(1));
         kernels::rescale(rows_of(x, mean.size(0)), floats(x), floats(scale.to(at::kFloat)),
                          {floats((bias - mean * scale).to(at::kFloat)), floats(residual.value_or(at::Tensor())), slope},
                          floats(y));
@@ -46,9 +46,9 @@ struct Normalize : torch::autograd::Function<Normalize> {
         const at::Tensor along_x = (means[1] - means[0] * mean) * precision;
         const at::Tensor per_x = -scale * precision * along_x;
         const at::Tensor factors = at::stack({scale, per_x, -scale * means[0] - per_x * mean}).to(at::kFloat);
-        const at::Tensor dx = empty_maps(x, shape.channels);
+        const at::Tensor dx = empty_maps(extent_of(x), shape.channels);
         const at::Tensor passed =
-            context->saved_data["residual"].toBool() ? empty_maps(x, shape.channels) : at::Tensor();
+            context->saved_data["residual"].toBool() ? empty_maps(extent_of(x), shape.channels) : at::Tensor();
         kernels::combine(shape, g, floats(x), floats(factors), floats(dx), floats(passed));
         const auto total = [&](const at::Tensor& per_row) { return (per_row.sum(0) * shape.rows).to(at::kFloat); };
         return {dx, total(along_x), total(means[0]), passed, {}, {}, {}};

@@ -25,7 +25,9 @@ struct Search {
 };
 
 Search search(const Networks& networks, const Case& scan, const ModelInfo& model, double threshold) {
+    const Stopwatch searching;
     const std::vector<Finding> findings = networks.detector->detect(scan);
+    log::debug("{}: searching {:.3f} s", scan.id, searching.seconds());
     const Stopwatch clock;
     ScanResult result{scan.id, {}, threshold, scan.cautions, model.role_of(scan.id)};
     for (const Finding& finding : findings) {

@@ -60,7 +60,7 @@ Features BackboneImpl::forward(const at::Tensor& volumes, const Refinement& refi
     }
     for (std::size_t level = 0; level < decoder_levels.size(); ++level) {
         const auto& [site, skip] = decoder_levels.at(level);
-        x = refine(site, decoder_[level](nn::join(ups_[level](x), skips.at(skip))));
+        x = refine(site, decoder_[level](ups_[level](x, skips.at(skip))));
     }
     return {skips.at(Site::encoder4), x};
 }

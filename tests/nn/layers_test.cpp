@@ -88,11 +88,33 @@ TEST(Normalization, MatchesBatchAndInstanceNorm) {
 }
 
 TEST(Blocks, UpsamplingIsATransposedConvolution) {
-    nn::UpBlock block(nn::ConvSpec{.in = 6, .out = 4, .slope = 1});
-    block->eval();
-    const at::Tensor x = at::randn({2, 6, 2, 3, 4});
-    const at::Tensor weight = block->named_parameters()["weight"].permute({4, 3, 0, 1, 2});
-    EXPECT_LT(relative_error(block(x), at::conv_transpose3d(x, weight, {}, 2)), 1e-4);
+    for (const int channels : {5, 24}) {
+        nn::UpBlock block(nn::ConvSpec{6, channels});
+        const at::Tensor x = at::randn({3, 6, 3, 5, 7}) + 1;
+        const at::Tensor skip = at::randn({3, 3, 6, 10, 14});
+        block(x, skip);  // Moves the running statistics off their defaults.
+        block->eval();
+        const nn::NamedTensors state = nn::state_of(*block);
+        const at::Tensor finer = at::conv_transpose3d(x, state.at("weight").permute({4, 3, 0, 1, 2}), {}, 2);
+        const at::Tensor normal = at::batch_norm(finer, {}, {}, state.at("norm.running_mean"),
+                                                 state.at("norm.running_var"), false, 0, 1e-5, false);
+        EXPECT_LT(relative_error(block(x, skip), at::cat({normal.relu(), skip}, 1)), 1e-5);
+        block->freeze(at::kFloat);
+        EXPECT_LT(relative_error(block(x, skip), at::cat({normal.relu(), skip}, 1)), 1e-5);
+    }
+}
+
+TEST(Convolution, FrozenTakesFewChannelsAndLargeMaps) {
+    torch::manual_seed(0);
+    for (const auto& [in, kernel, stride] :
+         {std::tuple{1, 3, 1}, {1, 3, 2}, {3, 3, 1}, {3, 1, 1}, {20, 1, 1}, {8, 5, 2}, {8, 3, 1}}) {
+        const at::Tensor x = at::randn({1, in, 25, 27, 29});
+        const at::Tensor weight = at::randn({24, in, kernel, kernel, kernel});
+        EXPECT_LT(relative_error(nn::FrozenConvolution(weight, {}, {stride}, at::kFloat)(x, {}, 1),
+                                 at::conv3d(x, weight, {}, stride, kernel / 2)),
+                  1e-4)
+            << in << kernel;
+    }
 }
 
 TEST(Blocks, HalvingIsMaxPooling) {

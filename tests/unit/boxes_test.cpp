@@ -43,9 +43,12 @@ TEST(EqualTiles, CoverTheSearchRegionOnceAndKeepTheirHalo) {
     const Grid grid = search_grid(scan, 2, 4);
     for (const Index& size : {Index{32, 32, 32}, Index{32, 32, 1}}) {
         Mask covered(grid, 0);
-        for (const auto& [input, core] : plan_equal_tiles(scan, grid, size, 4)) {
+        for (Tile tile : plan_equal_tiles(scan, grid, size, 4)) {
+            const auto& [input, core] = tile;
             const Index halo{4, 4, size.z == 1 ? 0 : 4};
             EXPECT_EQ(input.size(), size);
+            tile.trim(4, 8, 16);
+            EXPECT_EQ(input.size().x, std::max(16, (core.size().x + 15) / 8 * 8));
             EXPECT_TRUE(input.contains(core.begin - halo) && input.contains(core.end + halo - Index{1, 1, 1}));
             core.for_each([&](const Index& i) { ++covered[i]; });
         }

@@ -11,6 +11,9 @@ struct Tile {
     Box input;
     /// The part whose output is kept. The cores of all tiles cover the volume once.
     Box core;
+
+    /// Shrinks the input towards the core and a `halo`, in steps of `stride`, and not below `smallest`.
+    void trim(int halo, int stride, int smallest);
 };
 
 /// Cuts a volume into few tiles of at most `max_tile_voxels`, or into the smallest that the halo allows. With a halo as

@@ -50,7 +50,7 @@ Segmentation SegmenterImpl::forward(at::Tensor x, bool with_logits) {
     result.maps = {
         {Site::encoder2, skips[1]}, {Site::encoder4, skips[2]}, {Site::encoder8, skips[3]}, {Site::encoder16, x}};
     for (std::size_t level = deepest; level-- > (with_logits ? 0 : stride4_level);) {
-        x = merges_[level](nn::join(ups_[level](x), skips[level]));
+        x = merges_[level](ups_[level](x, skips[level]));
         if (level >= stride4_level) {
             result.maps[level == stride4_level ? Site::decoder4 : Site::decoder8] = x;
         }

@@ -73,7 +73,8 @@ at::Tensor UNetImpl::forward(at::Tensor x) {
         x = unit(x);
     }
     for (std::size_t level = ups_.size(); level-- > 0;) {
-        x = decoder_[level](nn::join(ups_[level](x), std::exchange(skips[level], {})));
+        x = ups_[level](x, std::exchange(skips[level], {}));
+        x = decoder_[level](x);
     }
     return output_(nn::by_cell(x));
 }

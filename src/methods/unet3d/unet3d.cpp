@@ -10,6 +10,7 @@ namespace nodulekit::unet3d {
 namespace {
 
 constexpr double full_byte = 255;
+constexpr int smallest_crop = 32;
 
 /// Each connected group of voxels, with its mean probability. `probabilities` are in 255ths, and 0 under the threshold.
 std::vector<Finding> candidates_in(const Mask& probabilities) {
@@ -116,13 +117,15 @@ public:
 private:
     static Workload workload_of(const Settings& settings) {
         const double width = settings.unet.widths[0];
-        return {settings.input.wanted, {32, 4}, coarsest_stride, 3, 400 * width * width, 100 * width};
+        return {settings.input.wanted, {smallest_crop, 4}, coarsest_stride, 3, 400 * width * width, 100 * width};
     }
 
     Mask segment_lungs(const Case& scan, const nn::Device& device) {
         const int side = shape_->value().crop;
         const Grid whole = search_grid(scan, settings_.input.spacing_mm, 1);
-        const std::vector<Tile> tiles = plan_equal_tiles(scan, whole, Index{side, side, side}, nn::halo_of(side));
+        std::vector<Tile> tiles = plan_equal_tiles(scan, whole, Index{side, side, side}, nn::halo_of(side));
+        // Nothing in a U-Net looks at its whole input, so a large tile at the lungs' rim need not be searched whole.
+        std::ranges::for_each(tiles, [&](Tile& tile) { tile.trim(nn::halo_of(side), coarsest_stride, smallest_crop); });
         const std::vector<Grid> grids = nn::inputs_of(tiles, whole);
         Mask probabilities(whole, 0);
         nn::for_inputs(scan, grids, settings_.input, device, [&](std::size_t first, const at::Tensor& volumes) {
