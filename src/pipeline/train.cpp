@@ -10,6 +10,7 @@
 #include "nodulekit/data/case_file.h"
 #include "nodulekit/data/tables.h"
 #include "nodulekit/detect/model.h"
+#include "pipeline/page_release.h"
 #include "pipeline/training_data.h"
 
 namespace nodulekit {
@@ -113,6 +114,7 @@ FolderLock claim_output(const TrainOptions& options, const Split& split) {
 void train(TrainOptions options) {
     const auto [method, split_settings, donor_settings, start_from] = TrainingPlan(options.config);
     const std::vector<Case> cases = load_cases(options);
+    const std::jthread releasing = keep_releasing_pages(cases);
     const Split split = split_cases(cases, split_settings, options.fold);
     TrainingJob job{split.training,
                     split.validation,

@@ -71,8 +71,9 @@ TEST(Moments, FoldedFiltersGiveTheUnfoldedLabels) {
     Config config;
     const Sampler sampler({&scan}, {}, SamplerSettings(config));
     const Points kernels = moments::Bank(config).kernels();
-    const auto classifier = moments::PixelClassifier::fit(
-        kernels, moments::draw_examples(sampler, {3000, 7, 0.7, true}, 0), moments::ClassifierSettings(config), 0);
+    const moments::Examples examples = moments::draw_examples(sampler, {3000, 7, 0.7, true}, 0);
+    const auto classifier =
+        moments::PixelClassifier::fit(kernels, examples.patches, examples, moments::ClassifierSettings(config), 0);
     const WorldPoint nodule = scan.labels.value_or(Labels{}).nodules.at(0).centre;
     const Volume<float> slice =
         resample(scan.hu, Grid::centred({70, 60, 1}, nodule, {{{0.7, 0, 0}, {0, 0.7, 0}, {0, 0, 1}}}), 0.0F);

@@ -78,9 +78,9 @@ TEST(Plateau, LowersTheRateAndThenStops) {
 
 TEST(Roc, AreaIsTheShareOfPairsInOrder) {
     Random random{0};
-    std::vector<Judgement> units;
-    for (std::size_t i = 0; i < 90; ++i) {
-        units.push_back({static_cast<double>(random.below(6) + (i < 30 ? 2 : 0)), i < 30});
+    std::vector<Judgement> units(90);
+    for (std::size_t i = 0; i < units.size(); ++i) {
+        units[i] = {static_cast<double>(random.below(6) + (i < 30 ? 2 : 0)), i < 30};
     }
     double in_order = 0;
     for (const Judgement& positive : std::span(units).first(30)) {

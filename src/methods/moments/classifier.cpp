@@ -12,25 +12,32 @@ ClassifierSettings::ClassifierSettings(Config& config)
       purity(config.number("clusters.purity", 0.8, {0.5, 1})),
       labelled(config.flag("clusters.labelled", true)) {}
 
-PixelClassifier PixelClassifier::fit(const Points& kernels, const Examples& examples,
+PixelClassifier PixelClassifier::fit(const Points& kernels, const Points& patches, const Examples& examples,
                                      const ClassifierSettings& settings, std::uint64_t seed) {
-    const Points responses = examples.patches * kernels.transpose();
+    const Points responses = patches * kernels.transpose();
     const PrincipalComponents components(responses);
     const Eigen::Index count = settings.energy > 0 ? components.count_for(settings.energy)
                                                    : std::min<Eigen::Index>(settings.components, kernels.rows());
     const Points axes = components.axes.topRows(count);
-    const Clusters found = k_means((responses.rowwise() - components.mean) * axes.transpose(), settings.k_means, seed);
+    const Points projection = (axes * kernels).transpose();
+    const auto projected = [&](const Points& own) -> Points {
+        return (own * projection).rowwise() - components.mean * axes.transpose();
+    };
+    const Clusters found = k_means(projected(patches), settings.k_means, seed);
+    const std::vector<Eigen::Index> members = nearest_centres(projected(examples.patches), found.centres);
 
     Eigen::ArrayXd sizes = Eigen::ArrayXd::Zero(found.centres.rows());
     Eigen::ArrayXd shares = sizes;
-    for (std::size_t i = 0; i < found.members.size(); ++i) {
-        ++sizes[found.members[i]];
-        shares[found.members[i]] += examples.in_nodule[i] ? 1 : 0;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+        ++sizes[members[i]];
+        shares[members[i]] += examples.in_nodule[i] ? 1 : 0;
     }
+    Eigen::Index fullest = 0;
+    shares.maxCoeff(&fullest);
     shares /= sizes.max(1);
     Points clusters(shares.size(), 2);
     for (Eigen::Index i = 0; i < shares.size(); ++i) {
-        const bool nodule = shares[i] >= (settings.labelled ? settings.purity : shares.maxCoeff());
+        const bool nodule = settings.labelled ? shares[i] >= settings.purity : i == fullest;
         const bool pure = nodule || !settings.labelled || (sizes[i] > 0 && 1 - shares[i] >= settings.purity);
         clusters.row(i) << (pure ? static_cast<double>(nodule) : -1), shares[i];
     }

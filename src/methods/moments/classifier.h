@@ -13,7 +13,8 @@ struct ClassifierSettings {
     double energy;
     KMeansSettings k_means;
     double purity;
-    /// Without labels, pixels are drawn as they come, and the cluster with most nodule in it is called the nodule's.
+    /// Without labels, the pixels that are clustered are drawn as they come, and labels only say afterwards which
+    /// cluster holds the most nodule pixels.
     bool labelled;
 };
 
@@ -33,9 +34,9 @@ struct Filters {
 
 /// From a patch to kernel responses, to principal components, to the class of the nearest kept centre.
 struct PixelClassifier {
-    /// Throws if no cluster of one of the classes is pure enough.
-    static PixelClassifier fit(const Points& kernels, const Examples& examples, const ClassifierSettings& settings,
-                               std::uint64_t seed);
+    /// Clusters `patches`, and takes each cluster's class from `examples`. Throws if that leaves a class without one.
+    static PixelClassifier fit(const Points& kernels, const Points& patches, const Examples& examples,
+                               const ClassifierSettings& settings, std::uint64_t seed);
 
     /// All but the choice of the nearest centre is linear, so it folds into a few small filters.
     [[nodiscard]] Filters fold(const Points& kernels) const;

@@ -71,9 +71,13 @@ public:
             require_same_run(Checkpoint::open(record, job.training.size()).run.identity, job.identity);
         }
         const Sampler sampler(job.training, std::move(job.donors), sampler_);
-        const Examples examples =
-            draw_examples(sampler, {pixels_per_class_, bank_.side(), scan_.spacing_mm, classifier_.labelled}, job.seed);
-        const PixelClassifier classifier = PixelClassifier::fit(bank_.kernels(), examples, classifier_, job.seed);
+        const auto draw = [&](bool balanced) {
+            return draw_examples(sampler, {pixels_per_class_, bank_.side(), scan_.spacing_mm, balanced}, job.seed);
+        };
+        const Examples examples = draw(true);
+        const PixelClassifier classifier =
+            PixelClassifier::fit(bank_.kernels(), classifier_.labelled ? examples.patches : draw(false).patches,
+                                 examples, classifier_, job.seed);
         const StoredTensors weights = nn::to_stored(tensors_of(classifier));
         const Validation result = validate(*load(weights, job.compute), job.validation);
         if (result.cpm) {

@@ -39,7 +39,7 @@ UNetImpl::UNetImpl(const UNetSettings& settings)
     : output_(register_module("output", torch::nn::Linear(settings.widths[0], 1))) {
     const std::vector<int>& widths = settings.widths;
     for (std::size_t level = 0; level < widths.size(); ++level) {
-        const auto add = [&](auto stack) {
+        const auto add = [&](const auto& stack) {
             encoder_.emplace_back([own = register_module(std::format("encoder{}", level), stack)](const at::Tensor& x) {
                 return own->forward(x);
             });

@@ -107,7 +107,9 @@ public:
                     truth.nodules, [&](const Cuboid& own) { return iou(box, own) >= settings_.hit_iou; });
                 const bool excused =
                     std::ranges::any_of(truth.unclear, [&](const Cuboid& own) { return iou(box, own) > 0; });
-                unit.score = (unit.truth ? hit : !excused) ? std::max(unit.score, box.score) : unit.score;
+                if (unit.truth ? hit : !excused) {
+                    unit.score = std::max(unit.score, box.score);
+                }
             }
         }
         return judged;
