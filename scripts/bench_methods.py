@@ -152,9 +152,8 @@ def compare(method: str, cases: Path, case: Path, work: Path) -> None:
     print(f"{method}: scan {ours.seconds:.2f} s, of which the search {search_s:.2f} s; {ours.peak_gb:.2f} GB")
     if method not in CROPS:
         peer_s = apart(peer_moments_seconds, model, case)
-        print(
-            f"  NumPy and OpenCV: scan {peer_s:.1f} s, {peer_s / ours.seconds:.1f}x; {peer_s / search_s:.1f}x the search"
-        )
+        print(f"  NumPy and OpenCV: scan {peer_s:.1f} s, {peer_s / ours.seconds:.1f}x")
+        print(f"  against the search alone: {peer_s / search_s:.1f}x")
         return
     our_step_s = apart(our_step_seconds, model)
     inputs = apart(peer_inputs, method, case)

@@ -12,7 +12,8 @@ namespace {
 /// A smaller set is quicker left alone.
 constexpr std::size_t large_set_bytes = std::size_t{4} << 30;
 
-void release(const CtVolume& mapped) {
+template <class T>
+void release(const Volume<T>& mapped) {
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     void* start = mapped.storage().get();
     std::size_t bytes = mapped.voxels().size_bytes();
@@ -34,7 +35,10 @@ std::jthread keep_releasing_pages(const std::vector<Case>& cases) {
         std::unique_lock lock(mutex);
         std::condition_variable_any pause;
         while (!pause.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
-            std::ranges::for_each(cases, [](const Case& scan) { release(scan.hu); });
+            for (const Case& scan : cases) {
+                release(scan.hu);
+                release(scan.lungs);
+            }
         }
     });
 }
