@@ -30,7 +30,7 @@ Action train_command(CLI::App& command, const std::string& command_line) {
         std::ranges::for_each(arguments->settings, [&](const std::string& setting) { config.set(setting); });
         if (arguments->distributed) {
             as_team_member([&] { train(arguments->options); });
-            // MPICH signs off from its launcher in an exit handler, which the program's usual quick exit would skip.
+            // MPI may sign off from its launcher in an exit handler, which the program's usual quick exit would skip.
             std::exit(EXIT_SUCCESS);
         }
         train(arguments->options);
