@@ -62,7 +62,7 @@ TEST_P(Contract, LearnsSavesReloadsAndFindsNodulesOnAnAwkwardGrid) {
         match_findings({{scan.id, findings}}, {{scan.id, scan.labels.value_or(Labels{})}}, std::array{scan.id});
     const double sensitivity = sensitivities_at(matching, std::array{4.0})[0];
     std::cout << std::format("sensitivity {} at 4 false positives\n", sensitivity);
-    EXPECT_GE(sensitivity, 0.5);
+    EXPECT_GE(sensitivity, 0.6);
 }
 
 TEST_P(Contract, PrefetchingChangesNoWeight) {
