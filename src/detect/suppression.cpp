@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "detect/suppression.h"
 #include "nodulekit/detect/detector.h"
 #include "nodulekit/eval/froc.h"
 
@@ -10,16 +11,15 @@ std::vector<Finding> suppress_overlaps(std::vector<Finding> findings, double min
     // Ties go by position, so that the order in which tiles were searched leaves no trace.
     std::ranges::sort(findings, std::greater{},
                       [](const Finding& f) { return std::tuple(f.probability, f.centre.z, f.centre.y, f.centre.x); });
-    std::vector<Finding> kept;
-    for (const Finding& finding : findings) {
-        const auto covers = [&](const Finding& better) {
-            return length(better.centre - finding.centre) < std::max(min_distance_mm, 0.6 * better.diameter_mm);
-        };
-        if (kept.size() < limit && std::ranges::none_of(kept, covers)) {
-            kept.push_back(finding);
-        }
-    }
-    return kept;
+    return keep_unsuppressed(findings, limit, [&](const Finding& better, const Finding& finding) {
+        return length(better.centre - finding.centre) < std::max(min_distance_mm, 0.6 * better.diameter_mm);
+    });
+}
+
+std::vector<Finding> merge_touching(const std::vector<Finding>& findings) {
+    return keep_unsuppressed(findings, findings.size(), [](const Finding& better, const Finding& finding) {
+        return length(better.centre - finding.centre) < 0.55 * (better.diameter_mm + finding.diameter_mm);
+    });
 }
 
 std::vector<Finding> best_findings(const Case& scan, std::vector<Finding> findings) {

@@ -43,7 +43,7 @@ Crops render_crops(const Sampler& sampler, const BatchKey& key, const CropSettin
         scene = place(sample, random);
         // The focus is moved along the crop's own axes, so that it can lie in a corner but never outside.
         const Grid centred =
-            sampler.augmented_grid(size, scene.focus.centre, Vector{1, 1, 1} * settings.spacing_mm, random);
+            sampler.augmented_cube(scene, size, scene.focus.centre, settings.spacing_mm, random);
         Vector shift = scatter({}, reach_mm(scene) / settings.spacing_mm, random) - WorldPoint{};
         shift.z = size.z > 1 ? shift.z : 0;
         grid = Grid(size, centred.to_world(VoxelPoint{} + shift), centred.steps_mm());

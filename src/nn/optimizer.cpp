@@ -13,10 +13,37 @@ std::vector<at::Tensor> gradients_of(const std::vector<at::Tensor>& parameters) 
     return gradients;
 }
 
+/// `wide` with its singular values brought near 1, by five Newton-Schulz steps (Jordan et al. 2024). Each step is a
+/// polynomial in the small Gram matrix, so `wide` itself is multiplied only twice.
+at::Tensor orthogonalised(const at::Tensor& wide) {
+    const at::Tensor unit = wide / wide.norm().clamp_min(1e-20);
+    at::Tensor gram = unit.mm(unit.t());
+    at::Tensor product;
+    for (int step = 0; step < 5; ++step) {
+        const at::Tensor factor = at::addmm(gram, gram, gram, -4.7750, 2.0315);
+        factor.diagonal().add_(3.4445);
+        product = step == 0 ? factor : factor.mm(product);
+        gram = factor.mm(gram).mm(factor);
+    }
+    return product.mm(unit);
+}
+
+/// Scaled to the size of AdamW's steps, so that one learning rate serves both (Liu et al. 2025).
+void muon_step(const at::Tensor& kernel, const at::Tensor& gradient, const at::Tensor& moment, double momentum,
+               double learning_rate, double weight_decay) {
+    moment.lerp_(gradient, 1 - momentum);
+    const at::Tensor ahead = gradient.lerp(moment, momentum).movedim(1, -1);
+    const at::Tensor matrix = ahead.flatten(1);
+    const at::Tensor step = matrix.size(0) <= matrix.size(1) ? orthogonalised(matrix) : orthogonalised(matrix.t()).t();
+    const double scale = 0.2 * std::sqrt(std::max(matrix.size(0), matrix.size(1)));
+    kernel.mul_(1 - learning_rate * weight_decay)
+        .sub_(step.reshape(ahead.sizes()).movedim(-1, 1), learning_rate * scale);
+}
+
 }  // namespace
 
 OptimizerSettings::OptimizerSettings(Config& config)
-    : kind(config.choice("train.optimizer", {"adamw", "sgd"})),
+    : kind(config.choice("train.optimizer", {"adamw", "sgd", "muon"})),
       momentum(config.number("train.momentum", 0.9, {0.01, 0.9999})),
       weight_decay(config.number("train.weight_decay", 1e-4, {0, 1})),
       max_gradient_norm(config.number("train.max_gradient_norm", 10, {1e-6, 1e30})),
@@ -24,13 +51,15 @@ OptimizerSettings::OptimizerSettings(Config& config)
 
 Optimizer::Optimizer(const torch::nn::Module& module, OptimizerSettings settings)
     : settings_(std::move(settings)), live_(state_of(module)) {
-    auto& [decayed, free] = groups_;
-    decayed.weight_decay = settings_.weight_decay;
+    auto& [decayed, free, kernels] = groups_;
+    decayed.weight_decay = kernels.weight_decay = settings_.weight_decay;
+    kernels.by_muon = true;
     for (const auto& item : module.named_parameters()) {
-        Group& group = item.value().dim() > 1 ? decayed : free;  // Norms and biases do not decay.
+        Group& weights = settings_.kind == "muon" && item.value().dim() > 2 ? kernels : decayed;
+        Group& group = item.value().dim() > 1 ? weights : free;  // Norms and biases do not decay.
         group.parameters.push_back(item.value());
         state_["moment1." + item.key()] = group.first_moments.emplace_back(at::zeros_like(item.value()));
-        if (settings_.kind == "adamw") {
+        if (settings_.kind != "sgd" && !group.by_muon) {
             state_["moment2." + item.key()] = group.second_moments.emplace_back(at::zeros_like(item.value()));
         }
     }
@@ -45,7 +74,12 @@ void Optimizer::update(const Group& group, double learning_rate, long steps_take
         return;
     }
     const std::vector<at::Tensor> gradients = gradients_of(group.parameters);
-    if (settings_.kind == "sgd") {
+    if (group.by_muon) {
+        for (std::size_t i = 0; i < gradients.size(); ++i) {
+            muon_step(group.parameters[i], gradients[i], group.first_moments[i], settings_.momentum, learning_rate,
+                      group.weight_decay);
+        }
+    } else if (settings_.kind == "sgd") {
         at::_fused_sgd_(group.parameters, gradients, group.first_moments, group.weight_decay, settings_.momentum,
                         learning_rate, 0, false, false, false);
     } else {

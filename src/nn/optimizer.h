@@ -34,6 +34,7 @@ public:
 private:
     struct Group {
         double weight_decay = 0;
+        bool by_muon = false;
         std::vector<at::Tensor> parameters;
         std::vector<at::Tensor> first_moments;
         std::vector<at::Tensor> second_moments;
@@ -42,7 +43,7 @@ private:
     void update(const Group& group, double learning_rate, long steps_taken) const;
 
     OptimizerSettings settings_;
-    std::array<Group, 2> groups_;
+    std::array<Group, 3> groups_;
     NamedTensors live_;
     NamedTensors average_;
     NamedTensors state_;

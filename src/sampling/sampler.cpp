@@ -11,6 +11,7 @@ namespace nodulekit {
 namespace {
 
 constexpr int patience = 200;
+constexpr double thin_slice_mm = 1.3;
 
 }  // namespace
 
@@ -34,6 +35,7 @@ SamplerSettings::SamplerSettings(Config& config)
     : flip(config.flag("augment.flip", true)),
       rotate(config.flag("augment.rotate", true)),
       tilt_degrees(config.number("augment.tilt_degrees", 0, {0, 45})),
+      tumble_share(config.number("augment.tumble_share", 0, {0, 1})),
       min_scale(config.number("augment.min_scale", 0.75, {0.25, 1})),
       max_scale(config.number("augment.max_scale", 1.25, {1, 4})),
       thicken_share(config.number("augment.thicken_share", 0, {0, 1})),
@@ -80,17 +82,20 @@ Sampler::Sampler(CaseList cases, std::vector<Donor> donors, const SamplerSetting
 Scene Sampler::empty_scene(const Case& scan, Random& random) const {
     const double own_mm = scan.hu.grid().spacing_mm().z;
     const bool thicken = own_mm < settings_.thickest_slice_mm && random.chance(settings_.thicken_share);
-    return {&scan,
-            {},
-            false,
-            thicken ? random.uniform(own_mm, settings_.thickest_slice_mm) : own_mm,
-            scan.labels.value_or(Labels{}),
-            {}};
+    Scene scene{&scan,
+                {},
+                false,
+                thicken ? random.uniform(own_mm, settings_.thickest_slice_mm) : own_mm,
+                scan.labels.value_or(Labels{}),
+                {}};
+    scene.tumbles = settings_.tumble_share > 0 && own_mm < thin_slice_mm && random.chance(settings_.tumble_share);
+    return scene;
 }
 
-const Donor& Sampler::pick_donor(double slice_mm, Random& random) const {
+const Donor& Sampler::pick_donor(const Scene& scene, Random& random) const {
     // A donor can be blurred to match its host but not sharpened, and a blurred thing in a sharp scan gives itself
-    // away.
+    // away. A tumbled scene is blurred across other slices than the donor's.
+    const double slice_mm = scene.tumbles ? thin_slice_mm : scene.slice_mm;
     const Donor* donor = &random.pick(donors_);
     for (int attempt = 0; attempt < 8 && donor->hu.grid().spacing_mm().z > 1.45 * slice_mm; ++attempt) {
         donor = &random.pick(donors_);
@@ -124,7 +129,7 @@ std::optional<Scene> Sampler::try_nodule(Random& random) const {
     const HardNegative* beside =
         !hard_negatives_.empty() && random.chance(0.25) ? &random.pick(hard_negatives_) : nullptr;
     Scene scene = empty_scene(beside != nullptr ? *cases_[beside->case_index] : *random.pick(cases_), random);
-    const Donor& donor = pick_donor(scene.slice_mm, random);
+    const Donor& donor = pick_donor(scene, random);
     for (int attempt = 0; attempt < patience; ++attempt) {
         const WorldPoint start =
             beside != nullptr ? scatter(beside->finding.centre, 12, random) : random_lung_point(*scene.scan, random);
@@ -169,7 +174,7 @@ Scene Sampler::choose(Subject subject, Random& random) const {
     }
     Scene scene = choose_negative(subject, random);
     if (!donors_.empty() && random.chance(settings_.decoy_share)) {
-        const Donor& donor = pick_donor(scene.slice_mm, random);
+        const Donor& donor = pick_donor(scene, random);
         if (donor.to_plain_lung_mm) {
             scene.grafts.push_back({&donor, scene.focus.centre, Grid().steps_mm(), 1, true});
         }
@@ -180,7 +185,7 @@ Scene Sampler::choose(Subject subject, Random& random) const {
 void Sampler::add_transplants(Scene& scene, const WorldPoint& around, double reach_mm, int count,
                               Random& random) const {
     for (int added = 0; added < count && !donors_.empty(); ++added) {
-        const Donor& donor = pick_donor(scene.slice_mm, random);
+        const Donor& donor = pick_donor(scene, random);
         for (int attempt = 0; attempt < 12; ++attempt) {
             const std::optional<Graft> graft = try_graft(scene, donor, scatter(around, reach_mm, random), random);
             if (graft && length(graft->centre - scene.focus.centre) > graft->nodule().radius_mm() + 8) {
@@ -205,6 +210,19 @@ Grid Sampler::augmented_grid(const Index& size, const WorldPoint& centre, const 
         step = rotated(rotated(step, {0, 0, 1}, turn), tilt_axis, tilt);
         ++axis;
     }
+    return Grid::centred(size, centre, steps);
+}
+
+Grid Sampler::augmented_cube(const Scene& scene, const Index& size, const WorldPoint& centre, double spacing_mm,
+                             Random& random) const {
+    const Grid upright = augmented_grid(size, centre, Vector{1, 1, 1} * spacing_mm, random);
+    if (!scene.tumbles) {
+        return upright;
+    }
+    const Vector axis = rotated({1, 0, 0}, {0, 0, 1}, random.angle());
+    const double tilt = std::acos(random.uniform());  // Evenly over the sphere.
+    Grid::Steps steps = upright.steps_mm();
+    std::ranges::for_each(steps, [&](Vector& step) { step = rotated(step, axis, tilt); });
     return Grid::centred(size, centre, steps);
 }
 

@@ -14,6 +14,8 @@ struct SamplerSettings {
     bool flip;
     bool rotate;
     double tilt_degrees;
+    /// The share of crops from thin-slice scans that are turned any way up, which makes new anatomy of few patients.
+    double tumble_share;
     double min_scale;
     double max_scale;
     /// The share of crops whose slices are made thicker, up to `thickest_slice_mm`.
@@ -52,6 +54,8 @@ struct Scene {
     /// The scan's own labels and those of the grafts.
     Labels labels;
     std::vector<Graft> grafts;
+    /// Whether its slices are fine enough, and were drawn, to be cut again in any direction.
+    bool tumbles = false;
 };
 
 /// Draws augmented training crops. Const and thread-safe: every draw depends only on the generator that it is given.
@@ -69,6 +73,10 @@ public:
     /// A grid around `centre`: flipped, turned, tilted and scaled at random. Its third axis stays near the patient's.
     [[nodiscard]] Grid augmented_grid(const Index& size, const WorldPoint& centre, const Vector& spacing_mm,
                                       Random& random) const;
+
+    /// For a crop of `scene` in 3D: as above, but any way up where the scene tumbles.
+    [[nodiscard]] Grid augmented_cube(const Scene& scene, const Index& size, const WorldPoint& centre,
+                                      double spacing_mm, Random& random) const;
 
     /// The scene in HU, as some other scanner might have shown it.
     [[nodiscard]] Volume<float> render(const Scene& scene, const Grid& grid, Random& random) const;
@@ -88,7 +96,7 @@ private:
     [[nodiscard]] Scene choose_negative(Subject subject, Random& random) const;
     [[nodiscard]] std::optional<Graft> try_graft(const Scene& scene, const Donor& donor, const WorldPoint& start,
                                                  Random& random) const;
-    [[nodiscard]] const Donor& pick_donor(double slice_mm, Random& random) const;
+    [[nodiscard]] const Donor& pick_donor(const Scene& scene, Random& random) const;
 
     CaseList cases_;
     std::vector<Donor> donors_;

@@ -2,7 +2,6 @@
 #include "methods/scout/stages.h"
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/detect/tiling.h"
-#include "nodulekit/eval/froc.h"
 #include "nodulekit/geometry/resample.h"
 
 namespace nodulekit::scout {
@@ -52,7 +51,7 @@ Examples ProposerImpl::make_examples(const Sampler& sampler, const nn::BatchKey&
         Scene scene = sampler.choose(subjects.at(index % subjects.size()), random);
         const WorldPoint centre = scatter(scene.focus.centre, 0.22 * width_mm, random);
         sampler.add_transplants(scene, centre, 0.33 * width_mm, static_cast<int>(random.below(3)), random);
-        const Grid grid = sampler.augmented_grid(size, centre, {spacing_mm, spacing_mm, spacing_mm}, random);
+        const Grid grid = sampler.augmented_cube(scene, size, centre, spacing_mm, random);
         nn::put_volume(sampler.render(scene, grid, random), window, examples.crops, sample);
         Volume<Target> cells = nn::view_records<Target>(examples.targets, sample, cell_grid(grid));
         encode_cells(scene.labels, grid, cells);
@@ -68,12 +67,11 @@ std::vector<Finding> ProposerImpl::propose(const Case& scan, const nn::Device& d
         const at::Tensor input = nn::empty_volumes(1, grid.size(), folded_block, device.precision);
         nn::put_volume(resample(scan.hu, grid, air_hu), window, input, 0);
         const at::Tensor output = forward(input.to(device.where)).cpu().contiguous();
-        std::ranges::copy_if(decode_peaks(nn::view_records<Prediction>(output, 0, cell_grid(grid)), grid,
-                                          in_cells(tile.core, tile.input.begin)),
-                             std::back_inserter(candidates),
-                             [&](const Finding& peak) { return scan.in_search_region(peak.centre); });
+        std::ranges::copy(decode_peaks(nn::view_records<Prediction>(output, 0, cell_grid(grid)), grid,
+                                       in_cells(tile.core, tile.input.begin)),
+                          std::back_inserter(candidates));
     }
-    return suppress_overlaps(std::move(candidates), 4, max_marks_per_scan);
+    return best_findings(scan, std::move(candidates));
 }
 
 }  // namespace nodulekit::scout

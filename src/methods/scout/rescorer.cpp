@@ -62,7 +62,7 @@ Examples RescorerImpl::make_examples(const Sampler& sampler, const nn::BatchKey&
         const double diameter_mm = scene.focus.diameter_mm * random.log_uniform(0.8, 1.25);
         const WorldPoint centre = scatter(scene.focus.centre, 0.8 + 0.1 * diameter_mm, random);
         const double spacing_mm = rescorer_spacing_mm(diameter_mm, settings_.spacing_mm);
-        const Grid grid = sampler.augmented_grid(crop_size, centre, {spacing_mm, spacing_mm, spacing_mm}, random);
+        const Grid grid = sampler.augmented_cube(scene, crop_size, centre, spacing_mm, random);
         nn::put_volume(sampler.render(scene, grid, random), window, examples.crops, sample);
         nn::view_records<Target>(examples.targets, sample, grid.region({{}, one_cell}))[{}] =
             scene.is_nodule ? Target{1, 1, 1, encode_shape(scene.focus, grid, centre)} : Target{0, 1, 0, {}};

@@ -2,7 +2,6 @@
 #include "nn/losses.h"
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/progress.h"
-#include "nodulekit/eval/froc.h"
 
 namespace nodulekit::scout {
 namespace {
@@ -62,7 +61,7 @@ public:
         rescorer_->rescore(scan, findings, device);
         log::debug("{}: proposer {:.3f} s, rescorer {:.3f} s ({})", scan.id, proposing_s, clock.seconds() - proposing_s,
                    device.description());
-        return suppress_overlaps(std::move(findings), 4, max_marks_per_scan);
+        return merge_touching(best_findings(scan, std::move(findings)));
     }
 
 private:
