@@ -64,7 +64,6 @@ nodulekit_module(methods/moments USES nn clustering imaging TORCH LINKS Eigen3::
 nodulekit_module(methods/yolo2d USES nn clustering TORCH LINKS Eigen3::Eigen)
 
 target_link_libraries(nodulekit_methods PUBLIC nodulekit PRIVATE torch_library)
-target_compile_definitions(module_detect PRIVATE NODULEKIT_METHODS_LIBRARY="$<TARGET_FILE_NAME:nodulekit_methods>")
 foreach(target module_imaging module_report)
   target_compile_definitions(${target} PRIVATE NODULEKIT_VERSION="${PROJECT_VERSION}")
 endforeach()

@@ -3,6 +3,8 @@
 #include <map>
 #include <tuple>
 
+#include "detect/suppression.h"
+
 namespace nodulekit {
 namespace {
 
@@ -66,14 +68,8 @@ double iou(const Cuboid& a, const Cuboid& b) {
 
 std::vector<ScoredCuboid> suppress_boxes(std::vector<ScoredCuboid> boxes, double max_iou, std::size_t limit) {
     sort_best_first(boxes);
-    std::vector<ScoredCuboid> kept;
-    for (const ScoredCuboid& box : boxes) {
-        const auto covers = [&](const Cuboid& better) { return iou(better, box) > max_iou; };
-        if (kept.size() < limit && std::ranges::none_of(kept, covers)) {
-            kept.push_back(box);
-        }
-    }
-    return kept;
+    return keep_unsuppressed(boxes, limit,
+                             [&](const Cuboid& better, const Cuboid& box) { return iou(better, box) > max_iou; });
 }
 
 std::vector<Finding> link_slice_boxes(const std::vector<std::vector<ScoredCuboid>>& by_slice, const Grid& slices) {

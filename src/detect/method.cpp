@@ -1,11 +1,9 @@
 #include "nodulekit/detect/method.h"
 
-#include <dlfcn.h>
-
 #include <map>
-#include <mutex>
 
 #include "nodulekit/base/error.h"
+#include "nodulekit/base/library.h"
 #include "nodulekit/base/text.h"
 
 namespace nodulekit {
@@ -16,16 +14,6 @@ std::map<std::string, MethodFactory>& registry() {
     return factories;
 }
 
-/// The methods are a library of their own, so that commands without a network never wait for LibTorch to load.
-void load_methods() {
-    static std::once_flag once;
-    std::call_once(once, [] {
-        if (dlopen(NODULEKIT_METHODS_LIBRARY, RTLD_LAZY | RTLD_GLOBAL) == nullptr) {
-            throw Error("the methods cannot be loaded: {}", dlerror());
-        }
-    });
-}
-
 }  // namespace
 
 MethodRegistration::MethodRegistration(const std::string& name, MethodFactory factory) {
@@ -33,7 +21,7 @@ MethodRegistration::MethodRegistration(const std::string& name, MethodFactory fa
 }
 
 std::unique_ptr<Method> make_method(Config& config) {
-    load_methods();
+    load_library(methods_library);
     const std::string name = config.text("method", "");
     if (const auto found = registry().find(name); found != registry().end()) {
         return found->second(config);

@@ -9,6 +9,8 @@ namespace {
 
 constexpr Size block_cells = 96;
 
+Size cell_count(const Extent& extent) { return extent.samples * extent.depth * extent.height * extent.width; }
+
 struct Cell {
     Size sample;
     Size z;
@@ -28,16 +30,15 @@ struct Cell {
     }
 };
 
-/// For each cell: `gather` fills a row, the row is multiplied by `packed`, and `scatter` takes the result.
+/// For each cell from `begin` to `end`: `gather` fills a row, the row is multiplied by `packed`, and `scatter` takes the
+/// result.
 template <class Gather, class Scatter>
-void multiply_cells(const Extent& extent, const Panels& panels, const float* packed, const Gather& gather,
-                    const Scatter& scatter) {
-    const Size cells = extent.samples * extent.depth * extent.height * extent.width;
-    parallel_for(static_cast<int>((cells + block_cells - 1) / block_cells), [&](int block) {
-        const Size first = block * block_cells;
-        const Size count = std::min(block_cells, cells - first);
-        const Matrices rows(1, block_cells * panels.rows);
-        const Matrices results(1, block_cells * panels.columns);
+void multiply_range(const Extent& extent, Size begin, Size end, const Panels& panels, const float* packed,
+                    const Gather& gather, const Scatter& scatter) {
+    const Matrices rows(1, block_cells * panels.rows);
+    const Matrices results(1, block_cells * panels.columns);
+    for (Size first = begin; first < end; first += block_cells) {
+        const Size count = std::min(block_cells, end - first);
         Cell cell(extent, first);
         for (Size i = 0; i < count; ++i, cell.advance(extent)) {
             gather(cell, first + i, rows[0] + i * panels.rows);
@@ -48,21 +49,67 @@ void multiply_cells(const Extent& extent, const Panels& panels, const float* pac
         for (Size i = 0; i < count; ++i, cell.advance(extent)) {
             scatter(cell, first + i, results[0] + i * panels.columns);
         }
+    }
+}
+
+template <class Gather, class Scatter>
+void multiply_cells(const Extent& extent, const Panels& panels, const float* packed, const Gather& gather,
+                    const Scatter& scatter) {
+    const Size cells = cell_count(extent);
+    const Size per_task = block_cells * std::clamp<Size>(cells / block_cells / 16 / thread_count(), 1, 16);
+    parallel_for(static_cast<int>((cells + per_task - 1) / per_task), [&](int task) {
+        multiply_range(extent, task * per_task, std::min(cells, (task + 1) * per_task), panels, packed, gather,
+                       scatter);
     });
 }
 
-/// A row of a kernel's taps, which starts at `left` in a row of the maps. `line` is null for one outside them.
-void gather_line(const float* line, Size left, Size width, const Sweep& sweep, float* to) {
-    if (line == nullptr || left < 0 || left + sweep.kernel > width) {
-        std::fill_n(to, sweep.kernel * sweep.in, 0.0F);
-        for (Size x = std::max<Size>(left, 0); line != nullptr && x < std::min(left + sweep.kernel, width); ++x) {
-            std::copy_n(line + x * sweep.in, sweep.in, to + (x - left) * sweep.in);
+/// Each row of the kernel's taps over an output cell is one run of values in the input maps. `visit(tap, place, count)`
+/// gets the part that lies inside them.
+template <class Visit>
+void for_runs(const Sweep& sweep, const Extent& extent, const Cell& cell, const Visit& visit) {
+    const Size front = cell.z * sweep.depth_stride - (sweep.planar ? 0 : sweep.padding);
+    const Size top = cell.y * sweep.stride - sweep.padding;
+    const Size left = cell.x * sweep.stride - sweep.padding;
+    const Size x = std::max<Size>(left, 0);
+    const Size count = (std::min(left + sweep.kernel, extent.width) - x) * sweep.in;
+    for (Size z = std::max<Size>(front, 0); z < std::min(front + sweep.planes(), extent.depth); ++z) {
+        for (Size y = std::max<Size>(top, 0); y < std::min(top + sweep.kernel, extent.height); ++y) {
+            visit((((z - front) * sweep.kernel + y - top) * sweep.kernel + x - left) * sweep.in,
+                  (((cell.sample * extent.depth + z) * extent.height + y) * extent.width + x) * sweep.in, count);
         }
-    } else if (sweep.kernel * sweep.in == 3) {
-        std::memcpy(to, line + left * sweep.in, 3 * sizeof(float));  // A known length needs no call.
-    } else {
-        std::copy_n(line + left * sweep.in, sweep.kernel * sweep.in, to);
     }
+}
+
+bool reaches_padding(const Sweep& sweep, const Extent& extent, const Cell& cell) {
+    const auto reaches = [&](Size at, Size cells) {
+        return at < sweep.padding || at - sweep.padding + sweep.kernel > cells;
+    };
+    return reaches(cell.x * sweep.stride, extent.width) || reaches(cell.y * sweep.stride, extent.height) ||
+           (!sweep.planar && reaches(cell.z * sweep.depth_stride, extent.depth));
+}
+
+/// Runs are too short to be worth a call of memcpy.
+void copy_run(const float* from, Size count, float* to) {
+    if (count >= lane_count) {
+        for (Size i = 0; i < count - lane_count; i += lane_count) {
+            store(to + i, load(from + i));
+        }
+        store(to + count - lane_count, load(from + count - lane_count));
+    } else if (count >= 4) {
+        std::memcpy(to, from, 4 * sizeof(float));
+        std::memcpy(to + count - 4, from + count - 4, 4 * sizeof(float));
+    } else if (count > 0) {
+        to[0] = from[0];
+        to[count / 2] = from[count / 2];
+        to[count - 1] = from[count - 1];
+    }
+}
+
+void gather_taps(const Sweep& sweep, const Extent& extent, const Cell& cell, const float* input, float* row) {
+    if (reaches_padding(sweep, extent, cell)) {
+        std::fill_n(row, sweep.inputs(), 0.0F);
+    }
+    for_runs(sweep, extent, cell, [=](Size tap, Size place, Size count) { copy_run(input + place, count, row + tap); });
 }
 
 }  // namespace
@@ -77,24 +124,15 @@ void pack_weights(Size outputs, Size inputs, const float* weights, float* packed
 }
 
 Extent Sweep::output_of(const Extent& input) const {
-    const auto along = [&](Size cells) { return (cells + stride - 1) / stride; };
-    return {input.samples, along(input.depth), along(input.height), along(input.width)};
+    const Size lost = kernel - 2 * padding;
+    return {input.samples, (input.depth - (planar ? 1 : lost)) / depth_stride + 1, (input.height - lost) / stride + 1,
+            (input.width - lost) / stride + 1};
 }
 
 void convolve(const Sweep& sweep, const Extent& extent, const float* input, const float* packed, const Finish& steps,
               float* output) {
-    const Size planes = sweep.planar ? 1 : sweep.kernel;
     const auto gather = [=](const Cell& cell, Size /*number*/, float* row) {
-        const Size front = cell.z * sweep.stride - planes / 2;
-        const Size top = cell.y * sweep.stride - sweep.kernel / 2;
-        for (Size z = front; z < front + planes; ++z) {
-            for (Size y = top; y < top + sweep.kernel; ++y, row += sweep.kernel * sweep.in) {
-                const bool inside = z >= 0 && z < extent.depth && y >= 0 && y < extent.height;
-                const Size line = ((cell.sample * extent.depth + z) * extent.height + y) * extent.width * sweep.in;
-                gather_line(inside ? input + line : nullptr, cell.x * sweep.stride - sweep.kernel / 2, extent.width,
-                            sweep, row);
-            }
-        }
+        gather_taps(sweep, extent, cell, input, row);
     };
     const auto scatter = [=](const Cell& /*cell*/, Size number, const float* result) {
         for (Size channel = 0; channel < sweep.out; channel += lane_count) {
@@ -102,8 +140,65 @@ void convolve(const Sweep& sweep, const Extent& extent, const float* input, cons
             store(output + place, finish(load(result + channel), steps, place, channel));
         }
     };
-    multiply_cells(sweep.output_of(extent), {planes * sweep.kernel * sweep.kernel * sweep.in, sweep.out}, packed,
-                   gather, scatter);
+    multiply_cells(sweep.output_of(extent), {sweep.inputs(), sweep.out}, packed, gather, scatter);
+}
+
+void input_gradient(const Sweep& sweep, const Extent& extent, const float* output_gradient, const float* packed,
+                    float* gradient) {
+    const Extent outputs = sweep.output_of(extent);
+    const Size cells = cell_count(outputs) / extent.samples;
+    const Size values = cell_count(extent) / extent.samples * sweep.in;
+    const auto gather = [=](const Cell& /*cell*/, Size number, float* row) {
+        copy_run(output_gradient + number * sweep.out, sweep.out, row);
+    };
+    const auto scatter = [=](const Cell& cell, Size /*number*/, const float* result) {
+        for_runs(sweep, extent, cell, [=](Size tap, Size place, Size count) {
+            for (Size i = 0; i < count; i += lane_count) {
+                store(gradient + place + i, load(gradient + place + i) + load(result + tap + i));
+            }
+        });
+    };
+    // Neighbouring cells add to the same values, so a sample stays with one thread.
+    parallel_for(static_cast<int>(extent.samples), [&](int sample) {
+        std::fill_n(gradient + sample * values, values, 0.0F);
+        multiply_range(outputs, sample * cells, (sample + 1) * cells, {sweep.out, sweep.inputs()}, packed, gather,
+                       scatter);
+    });
+}
+
+void weight_gradient(const Sweep& sweep, const Extent& extent, const float* input, const float* output_gradient,
+                     float* gradient) {
+    const Extent outputs = sweep.output_of(extent);
+    const Size cells = cell_count(outputs);
+    const Size taps = sweep.inputs() + sweep.inputs() % 2;
+    const Size row_step = (taps + 31) / 32 * 32 + 16;  // As in `Matrices`, since the product walks down the columns.
+    // Each task has sums of its own, so that the order of adding does not depend on the threads.
+    const Size per_task = block_cells * std::max<Size>(4, cells / block_cells / 64);
+    const Size tasks = (cells + per_task - 1) / per_task;
+    const Matrices sums(tasks, taps * sweep.out);
+    parallel_for(static_cast<int>(tasks), [&](int task) {
+        const Matrices rows(1, block_cells * row_step);
+        const Matrices upstream(1, block_cells * sweep.out);
+        const Size end = std::min(cells, (task + 1) * per_task);
+        for (Size first = task * per_task; first < end; first += block_cells) {
+            const Panels panels{std::min(block_cells, end - first), sweep.out};
+            Cell cell(outputs, first);
+            for (Size i = 0; i < panels.rows; ++i, cell.advance(outputs)) {
+                rows[0][i * row_step + taps - 1] = 0;
+                gather_taps(sweep, extent, cell, input, rows[0] + i * row_step);
+                for (Size channel = 0; channel < sweep.out; channel += lane_count) {
+                    store(upstream[0] + panels.place(i, channel),
+                          load(output_gradient + (first + i) * sweep.out + channel));
+                }
+            }
+            multiply({rows[0], taps, 1, row_step}, upstream[0], panels, sums[task], first > task * per_task);
+        }
+    });
+    const Size size = sweep.inputs() * sweep.out;
+    std::copy_n(sums[0], size, gradient);
+    for (Size task = 1; task < tasks; ++task) {
+        std::transform(gradient, gradient + size, sums[task], gradient, std::plus{});
+    }
 }
 
 void upsample(const Upsampling& layer, const Extent& extent, const float* input, const float* packed,

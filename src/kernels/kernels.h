@@ -50,14 +50,19 @@ void convolve(const Filter& filter, const Extent& extent, const float* input, co
 void weight_gradient(const Filter& filter, const Extent& extent, const float* input, const float* output_gradient,
                      float* gradient);
 
-/// For inference: any other undilated convolution with an odd kernel, on any number of input channels.
+/// Any other undilated convolution, on any number of input channels. `padding` is less than `kernel`.
 struct Sweep {
     Size in;
     Size out;
     Size kernel;
     bool planar;
     Size stride;
+    Size depth_stride;
+    Size padding;
 
+    [[nodiscard]] Size planes() const { return planar ? 1 : kernel; }
+    /// The values under the kernel.
+    [[nodiscard]] Size inputs() const { return planes() * kernel * kernel * in; }
     [[nodiscard]] Extent output_of(const Extent& input) const;
 };
 
@@ -68,11 +73,19 @@ struct Upsampling {
     Size skipped;
 };
 
-/// Rearranges [outputs][inputs] for the two functions below.
+/// Rearranges [outputs][inputs] for the functions below.
 void pack_weights(Size outputs, Size inputs, const float* weights, float* packed);
 
 void convolve(const Sweep& sweep, const Extent& extent, const float* input, const float* packed, const Finish& steps,
               float* output);
+
+/// `packed` is made from the transposed weights, and `in` is a multiple of `lane_count`.
+void input_gradient(const Sweep& sweep, const Extent& extent, const float* output_gradient, const float* packed,
+                    float* gradient);
+
+/// `gradient` is [taps][in][out].
+void weight_gradient(const Sweep& sweep, const Extent& extent, const float* input, const float* output_gradient,
+                     float* gradient);
 
 /// The outputs are [2][2][2][out]. `steps` has no residual.
 void upsample(const Upsampling& layer, const Extent& extent, const float* input, const float* packed,
@@ -101,5 +114,27 @@ void rescale(const Rows& shape, const float* x, const float* scale, const Finish
 /// g * a + x * b + c, with `factors` as [a, b, c][groups][channels]. `passed` receives g, unless it is null.
 void combine(const Rows& shape, const GatedGradient& g, const float* x, const float* factors, float* output,
              float* passed);
+
+/// For slices: x * scale + shift, a leaky ReLU, and 3 x 3 max pooling of stride 2. The factors are by channel.
+struct Pooling {
+    Size channels;
+    Size padding;
+    const float* scale;
+    const float* shift;
+    const float* slope;
+
+    [[nodiscard]] Extent output_of(const Extent& input) const;
+};
+
+/// `winners` receives the x that gave each maximum, which is all that the gradient needs to know.
+void pool(const Pooling& layer, const Extent& extent, const float* x, float* output, float* winners);
+
+/// With g as the gradient before the ReLU: the sums of g and of g * x, and the slope's gradient, as [samples][3][channels].
+void pooled_sums(const Pooling& layer, const Extent& extent, const float* output_gradient, const float* winners,
+                 float* sums);
+
+/// As `combine`, where g is zero but at the winners.
+void unpool(const Pooling& layer, const Extent& extent, const float* output_gradient, const float* winners,
+            const float* x, const float* factors, float* gradient);
 
 }  // namespace nodulekit::kernels

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "nn/bridge.h"
 #include "nn/normalization.h"
 
 namespace nodulekit::nn {
@@ -27,14 +28,19 @@ ConvBlockImpl::ConvBlockImpl(const ConvSpec& spec)
           "weight", torch::empty({spec.out, spec.in, spec.planar ? 1 : spec.kernel, spec.kernel, spec.kernel},
                                  at::TensorOptions(), at::MemoryFormat::ChannelsLast3d))) {
     torch::nn::init::kaiming_uniform_(weight_, spec.slope);
-    if (spec.norm == Norm::none) {
+    if (spec.norm == Norm::none || spec.norm == Norm::eight_groups) {
         bias_ = register_parameter("bias", torch::zeros({spec.out}));
-    } else {
+    }
+    if (spec.norm != Norm::none) {
         norm_ = register_module("norm", norm_of(spec));
     }
 }
 
 at::Tensor ConvBlockImpl::forward(const at::Tensor& x, const at::Tensor& residual) {
+    if (spec_.norm == Norm::eight_groups) {
+        TORCH_CHECK(frozen_ && !residual.defined());
+        return normalize_groups((*frozen_)(x, {}, 1), norm_, 8, spec_.slope);
+    }
     if (frozen_) {
         return spec_.norm == Norm::instance ? normalize((*frozen_)(x, {}, 1), norm_, residual, spec_.slope)
                                             : (*frozen_)(x, residual, spec_.slope);
@@ -103,6 +109,19 @@ void UpBlockImpl::freeze(at::ScalarType precision) {
     }
 }
 
+void load_frozen(torch::nn::Module& network, const StoredTensors& weights, const Device& device) {
+    copy_from_stored(weights, state_of(network));
+    network.to(device.where);
+    network.eval();
+    for (const auto& module : network.modules(false)) {
+        if (auto* block = module->as<ConvBlock>()) {
+            block->freeze(device.precision);
+        } else if (auto* up = module->as<UpBlock>()) {
+            up->freeze(device.precision);
+        }
+    }
+}
+
 double read_width(Config& config) { return config.number("network.width", 1, {0.01, 4}); }
 
 int scaled(int channels, double width) { return 8 * std::max(1, static_cast<int>(std::lround(channels * width / 8))); }
@@ -133,8 +152,6 @@ at::Tensor halve(const at::Tensor& maps) {
 
 at::Tensor every_other(const at::Tensor& maps) { return maps.slice(2, 0, {}, 2).slice(3, 0, {}, 2).slice(4, 0, {}, 2); }
 
-at::Tensor drop_channels(const at::Tensor& maps, double share, bool training) {
-    return at::feature_dropout(maps, share, training);
-}
+
 
 }  // namespace nodulekit::nn

@@ -1,14 +1,16 @@
 #pragma once
 
 #include "nn/convolution.h"
+#include "nn/device.h"
 #include "nodulekit/base/config.h"
+#include "nodulekit/base/tensor_file.h"
 
 /// Blocks compute in the precision of their input and keep their parameters in fp32. That is mixed precision without
 /// autocast's per-thread state.
 namespace nodulekit::nn {
 
-/// Without a norm, a convolution has a bias.
-enum class Norm { batch, instance, none };
+/// With a norm over groups of channels, or with none, a convolution has a bias. Such a norm is for inference alone.
+enum class Norm { batch, instance, eight_groups, none };
 
 struct ConvSpec {
     int in;
@@ -95,6 +97,9 @@ private:
 };
 TORCH_MODULE(UpBlock);
 
+/// Loads `weights`, and makes the network ready for inference alone.
+void load_frozen(torch::nn::Module& network, const StoredTensors& weights, const Device& device);
+
 /// `network.width`, which multiplies a paper's numbers of channels.
 double read_width(Config& config);
 /// To the nearest positive multiple of 8.
@@ -110,7 +115,6 @@ at::Tensor add_upsampled(const at::Tensor& fine, const at::Tensor& coarse);
 at::Tensor halve(const at::Tensor& maps);
 /// The cells that a convolution of stride 2 is centred on.
 at::Tensor every_other(const at::Tensor& maps);
-/// Dropout of whole channels. Neighbouring cells are too alike for dropping single ones to hide anything.
-at::Tensor drop_channels(const at::Tensor& maps, double share, bool training);
+
 
 }  // namespace nodulekit::nn

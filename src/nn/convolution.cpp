@@ -1,6 +1,7 @@
 #include "nn/convolution.h"
 
 #include "nn/fast_cpu.h"
+#include "nodulekit/base/parallel.h"
 
 namespace nodulekit::nn {
 namespace {
@@ -10,10 +11,32 @@ using torch::autograd::variable_list;
 
 kernels::Filter filter_of(const at::Tensor& weight) { return {weight.size(1), weight.size(0), weight.size(2) == 1}; }
 
+std::int64_t padding_of(const at::Tensor& weight, const Sliding& sliding) {
+    return sliding.padding.value_or(weight.size(4) / 2 * sliding.dilation);
+}
+
+bool keeps_size(const at::Tensor& weight, const Sliding& sliding) {
+    return sliding.stride == 1 && sliding.depth_stride.value_or(1) == 1 &&
+           2 * padding_of(weight, sliding) == (weight.size(4) - 1) * sliding.dilation;
+}
+
 bool suits_winograd(const at::Tensor& weight, const Sliding& sliding) {
     return suits_kernels(weight) && weight.size(0) % kernels::lane_count == 0 && weight.size(4) == 3 &&
-           sliding.stride == 1 && sliding.dilation == 1;
+           keeps_size(weight, sliding) && sliding.dilation == 1;
 }
+
+bool suits_sweep(const at::Tensor& weight, const Sliding& sliding) {
+    return suits_kernels(weight, 0) && sliding.dilation == 1;
+}
+
+kernels::Sweep sweep_of(const at::Tensor& weight, const Sliding& sliding) {
+    return {weight.size(1),      weight.size(0), weight.size(4),
+            weight.size(2) == 1, sliding.stride, sliding.depth_stride.value_or(sliding.stride),
+            padding_of(weight, sliding)};
+}
+
+/// [out, taps * in]
+at::Tensor as_matrix(const at::Tensor& weight) { return weight.permute({0, 2, 3, 4, 1}).flatten(1); }
 
 at::Tensor transformed(const at::Tensor& weight, decltype(kernels::transform_weights)& transform) {
     at::Tensor result = at::empty({filter_of(weight).transformed_size()});
@@ -33,6 +56,52 @@ at::Tensor packed(const at::Tensor& matrix) {
     at::Tensor result = at::empty({matrix.numel()});
     kernels::pack_weights(matrix.size(0), matrix.size(1), floats(matrix.contiguous()), floats(result));
     return result;
+}
+
+at::Tensor swept(const kernels::Sweep& sweep, const at::Tensor& x, const at::Tensor& weights,
+                 const kernels::Finish& steps) {
+    at::Tensor y = empty_maps(sweep.output_of(extent_of(x)), sweep.out);
+    kernels::convolve(sweep, extent_of(x), floats(channels_last(x)), floats(weights), steps, floats(y));
+    return y;
+}
+
+struct Direct : torch::autograd::Function<Direct> {
+    static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& weight,
+                              const kernels::Sweep& sweep) {
+        context->save_for_backward({x, weight});
+        context->saved_data["sliding"] = std::vector<std::int64_t>{sweep.stride, sweep.padding, sweep.depth_stride};
+        return swept(sweep, x, packed(as_matrix(weight)), {});
+    }
+
+    static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+        const variable_list saved = context->get_saved_variables();
+        const at::Tensor x = channels_last(saved[0]);
+        const at::Tensor& weight = saved[1];
+        const at::Tensor dy = channels_last(gradients[0]);
+        const std::vector<std::int64_t> sliding = context->saved_data["sliding"].toIntVector();
+        const kernels::Sweep sweep = sweep_of(
+            weight, {static_cast<int>(sliding[0]), 1, static_cast<int>(sliding[1]), static_cast<int>(sliding[2])});
+        variable_list result(3);
+        if (context->needs_input_grad(0)) {
+            result[0] = empty_maps(extent_of(x), sweep.in);
+            kernels::input_gradient(sweep, extent_of(x), floats(dy), floats(packed(as_matrix(weight).t())),
+                                    floats(result[0]));
+        }
+        if (context->needs_input_grad(1)) {
+            const at::Tensor sums = at::empty({sweep.planes(), sweep.kernel, sweep.kernel, sweep.in, sweep.out});
+            kernels::weight_gradient(sweep, extent_of(x), floats(x), floats(dy), floats(sums));
+            result[1] = channels_last(sums.permute({4, 3, 0, 1, 2}));
+        }
+        return result;
+    }
+};
+
+/// oneDNN does better with large weights, and where there are too few samples to share out.
+bool repays_sweeping(const at::Tensor& x, const kernels::Sweep& sweep) {
+    const kernels::Extent outputs = sweep.output_of(extent_of(x));
+    return sweep.kernel > 1 && sweep.inputs() * sweep.out <= (1 << 18) && x.size(0) >= thread_count() &&
+           outputs.samples * outputs.depth * outputs.height * outputs.width >= 4 * sweep.out &&
+           (!x.requires_grad() || sweep.in % kernels::lane_count == 0);
 }
 
 struct Winograd : torch::autograd::Function<Winograd> {
@@ -82,27 +151,28 @@ at::Tensor gathered_convolution(const at::Tensor& x, const at::Tensor& weight, c
     }
     const at::Tensor gathered = at::constant_pad_nd(cells, {0, 0, 0, 1}).index_select(0, taps.flatten());
     return at::linear(gathered.view({taps.size(0), taps.size(1), taps.size(2), taps.size(3), -1}),
-                      weight.permute({0, 2, 3, 4, 1}).flatten(1), bias)
+                      as_matrix(weight), bias)
         .permute({0, 4, 1, 2, 3});
 }
 
 at::Tensor library_convolution(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
                                const Sliding& sliding) {
-    const std::int64_t reach = weight.size(4) / 2 * sliding.dilation;
+    const std::int64_t reach = padding_of(weight, sliding);
     // Where the outer taps can reach nothing but padding, the middle one is the whole kernel.
-    if (sliding.stride == 1 && (reach == 0 || reach >= std::max({x.size(2), x.size(3), x.size(4)}))) {
+    if (keeps_size(weight, sliding) && (reach == 0 || reach >= std::max({x.size(2), x.size(3), x.size(4)}))) {
         const at::Tensor middle =
             reach == 0 ? weight.flatten(1) : weight.flatten(2).select(2, weight[0][0].numel() / 2);
         return at::linear(x.permute({0, 2, 3, 4, 1}), middle.contiguous(), bias).permute({0, 4, 1, 2, 3});
     }
     // On few cells, oneDNN spends longer on rearranging the weights than on using them.
-    if (x.is_cpu() && x.numel() / x.size(1) <= 2 * weight.size(0) * sliding.stride * sliding.stride) {
+    if (x.is_cpu() && !sliding.padding && !sliding.depth_stride && x.numel() / x.size(1) <= 2 * weight.size(0) * sliding.stride * sliding.stride) {
         return gathered_convolution(x, weight, bias, sliding);
     }
     if (weight.size(2) == 1 && x.size(2) == 1) {
         return at::conv2d(x.squeeze(2), weight.squeeze(2), bias, sliding.stride, reach, sliding.dilation).unsqueeze(2);
     }
-    return at::conv3d(x, weight, bias, sliding.stride, reach, sliding.dilation);
+    return at::conv3d(x, weight, bias, {sliding.depth_stride.value_or(sliding.stride), sliding.stride, sliding.stride},
+                      reach, sliding.dilation);
 }
 
 at::Tensor in_precision(const at::Tensor& tensor, at::ScalarType precision) {
@@ -112,9 +182,12 @@ at::Tensor in_precision(const at::Tensor& tensor, at::ScalarType precision) {
 }  // namespace
 
 at::Tensor convolve(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const Sliding& sliding) {
+    const auto with_bias = [&](const at::Tensor& y) { return bias.defined() ? y + bias.view({-1, 1, 1, 1}) : y; };
     if (suits_kernels(x) && suits_winograd(weight, sliding) && repays_transforming(x, filter_of(weight))) {
-        const at::Tensor y = Winograd::apply(x, weight);
-        return bias.defined() ? y + bias.view({-1, 1, 1, 1}) : y;
+        return with_bias(Winograd::apply(x, weight));
+    }
+    if (x.scalar_type() == at::kFloat && suits_sweep(weight, sliding) && repays_sweeping(x, sweep_of(weight, sliding))) {
+        return with_bias(Direct::apply(x, weight, sweep_of(weight, sliding)));
     }
     return library_convolution(x, weight.to(x.scalar_type()), in_precision(bias, x.scalar_type()), sliding);
 }
@@ -134,8 +207,8 @@ FrozenConvolution::FrozenConvolution(const at::Tensor& weight, const at::Tensor&
     : weight_(channels_last(weight.to(precision))), bias_(in_precision(bias, precision)), sliding_(sliding) {
     if (suits_winograd(weight_, sliding)) {
         transformed_ = transformed(weight_, kernels::transform_weights);
-    } else if (suits_kernels(weight_, 0) && sliding.dilation == 1) {
-        packed_ = packed(weight_.permute({0, 2, 3, 4, 1}).flatten(1));
+    } else if (suits_sweep(weight_, sliding)) {
+        packed_ = packed(as_matrix(weight_));
     }
 }
 
@@ -144,15 +217,36 @@ at::Tensor FrozenConvolution::operator()(const at::Tensor& x, const at::Tensor& 
         return winograd(filter_of(weight_), x, transformed_, {floats(bias_), floats(channels_last(residual)), slope});
     }
     if (packed_.defined()) {
-        const kernels::Sweep sweep{weight_.size(1), weight_.size(0), weight_.size(4), weight_.size(2) == 1,
-                                   sliding_.stride};
-        at::Tensor y = empty_maps(sweep.output_of(extent_of(x)), sweep.out);
-        kernels::convolve(sweep, extent_of(x), floats(channels_last(x)), floats(packed_),
-                          {floats(bias_), floats(channels_last(residual)), slope}, floats(y));
-        return y;
+        return swept(sweep_of(weight_, sliding_), x, packed_, {floats(bias_), floats(channels_last(residual)), slope});
     }
     return activate(library_convolution(x, weight_, bias_, sliding_), residual, slope);
 }
+
+struct FixedConvolution::Step : torch::autograd::Function<Step> {
+    struct Layer : torch::CustomClassHolder {
+        explicit Layer(FrozenConvolution convolution) : backwards(std::move(convolution)) {}
+
+        FrozenConvolution backwards;
+    };
+
+    static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const FixedConvolution* layer) {
+        const at::Tensor y = layer->forwards_(x, {}, 0);
+        context->save_for_backward({y});
+        context->saved_data["layer"] = c10::IValue::make_capsule(c10::make_intrusive<Layer>(layer->backwards_));
+        return y;
+    }
+
+    static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+        const auto layer = c10::static_intrusive_pointer_cast<Layer>(context->saved_data["layer"].toCapsule());
+        return {layer->backwards(at::threshold_backward(gradients[0], context->get_saved_variables()[0], 0), {}, 1), {}};
+    }
+};
+
+FixedConvolution::FixedConvolution(const at::Tensor& weight, const at::Tensor& bias)
+    : forwards_(weight, bias, {}, weight.scalar_type()),
+      backwards_(weight.transpose(0, 1).flip({2, 3, 4}), {}, {}, weight.scalar_type()) {}
+
+at::Tensor FixedConvolution::operator()(const at::Tensor& x) const { return Step::apply(x, this); }
 
 at::Tensor upsample(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
     // The eight cells that one cell becomes overlap no others, so this is one matrix product.

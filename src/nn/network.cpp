@@ -1,7 +1,7 @@
 #include "nn/network.h"
 
 #include "nn/blocks.h"
-#include "nn/trainer.h"
+#include "nn/scan_trainer.h"
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
 
@@ -42,14 +42,14 @@ public:
 
     [[nodiscard]] bool transplants() const override { return settings_.sampler.transplant_share > 0; }
 
-    void train(TrainingJob job) override { train_network(factory_, settings_, std::move(job)); }
+    void train(TrainingJob job) override { train_on_scans(factory_, settings_, std::move(job)); }
 
     [[nodiscard]] std::unique_ptr<Detector> load(const StoredTensors& weights, const Compute& compute) override {
         return make_detector(factory_, weights, Device(compute));
     }
 
 private:
-    TrainerSettings settings_;
+    ScanTrainerSettings settings_;
     NetworkFactory factory_;
 };
 
@@ -88,19 +88,6 @@ BatchShape TrainedShapeImpl::value() const {
         throw Error("the model is damaged: it cannot have been trained on crops of {}", shape.crop);
     }
     return shape;
-}
-
-void load_frozen(Trainable& network, const StoredTensors& weights, const Device& device) {
-    copy_from_stored(weights, state_of(network));
-    network.to(device.where);
-    network.eval();
-    for (const auto& module : network.modules(false)) {
-        if (auto* block = module->as<ConvBlock>()) {
-            block->freeze(device.precision);
-        } else if (auto* up = module->as<UpBlock>()) {
-            up->freeze(device.precision);
-        }
-    }
 }
 
 std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,

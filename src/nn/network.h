@@ -1,45 +1,22 @@
 #pragma once
 
-#include "nn/bridge.h"
 #include "nn/device.h"
+#include "nn/learner.h"
 #include "nodulekit/detect/method.h"
 #include "nodulekit/sampling/sampler.h"
 #include "nodulekit/training/batch_shape.h"
 
 namespace nodulekit::nn {
 
-/// Names the random streams of one batch, so that it is the same on whichever thread it is built.
-struct BatchKey {
-    std::uint64_t seed;
-    std::uint64_t step;
-    /// Processes that train together take the samples of one large batch in turn.
-    std::uint64_t rank = 0;
-    std::uint64_t ranks = 1;
-
-    [[nodiscard]] Random for_sample(std::uint64_t index) const { return {seed, step, index * ranks + rank}; }
-    /// For a second batch of the same step.
-    [[nodiscard]] BatchKey other() const { return {~seed, step, rank, ranks}; }
-    /// True for `share` of the run's samples, spread evenly, so that even a small batch has its part of them.
-    [[nodiscard]] bool in_share(int sample, int batch, double share) const {
-        const double before =
-            (static_cast<double>(step) * batch + sample) * static_cast<double>(ranks) + static_cast<double>(rank);
-        return std::ceil((before + 1) * share) > std::ceil(before * share);
-    }
-};
-
-/// All that the trainer needs from a method: a module, batches and a loss.
-class Trainable : public torch::nn::Module {
+/// All that training on scans needs from a method: a module, batches and a loss.
+class Trainable : public Learner {
 public:
     /// Called once, before a new run's first step.
     virtual void begin(const Sampler& /*sampler*/, const Budget& /*budget*/) {}
-    /// Called before each step, with the share of the run that is done.
-    virtual void advance(double /*share_done*/) {}
     /// On the CPU, possibly on a background thread.
     [[nodiscard]] virtual NamedTensors make_batch(const Sampler& sampler, const BatchKey& key,
                                                   at::ScalarType precision) const = 0;
-    /// The terms of the loss, each a scalar; the trainer sums them. The batch is on the network's device.
-    virtual NamedTensors loss(const NamedTensors& batch) = 0;
-};
+    };
 
 /// One that finds nodules. Its functions are those of `Detector`, called with the network frozen and gradients off.
 class Network : public Trainable {
@@ -74,9 +51,6 @@ private:
 TORCH_MODULE(TrainedShape);
 
 using NetworkFactory = std::function<std::shared_ptr<Trainable>()>;
-
-/// Loads `weights`, and makes the network ready for inference alone.
-void load_frozen(Trainable& network, const StoredTensors& weights, const Device& device);
 
 /// Null where the factory's networks do not find nodules.
 std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const StoredTensors& weights,

@@ -12,7 +12,7 @@ Schedule::Schedule(Config& config)
     : max_steps(config.integer("train.max_steps", 10000, {0, 2e9})),
       max_minutes(config.number("train.max_minutes", 0, {0, 1e7})),
       peak_learning_rate(config.number("train.learning_rate", 1e-3, {0, 1e38})),
-      decay(config.choice("train.decay", {"cosine", "steps", "none"})),
+      decay(config.choice("train.decay", {"cosine", "steps", "root", "none"})),
       decay_percents(config.integers("train.decay_percents", {50, 80}, {1, 99})),
       warmup_share(config.number("train.warmup_share", 0.02, {0, 0.5})),
       validations(config.integer("train.validations", 10, {1, 1e6})),
@@ -34,6 +34,8 @@ double Schedule::learning_rate(const Moment& now) const {
     double factor = std::min(1.0, 0.05 + (warmup_share > 0 ? done / warmup_share : 1));
     if (decay == "cosine") {
         factor *= (1 + std::cos(std::numbers::pi * done)) / 2;
+    } else if (decay == "root") {
+        factor *= std::sqrt(1 - done);
     } else if (decay == "steps") {
         factor *=
             std::pow(0.1, std::ranges::count_if(decay_percents, [=](int percent) { return done >= percent / 100.0; }));

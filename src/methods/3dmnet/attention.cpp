@@ -63,7 +63,7 @@ at::Tensor MultiAttentionImpl::forward(const at::Tensor& x) {
         sum = sum + after_[i](x + scales_[static_cast<std::int64_t>(i)] *
                                       attend(query, key, value, settings_.branches[i].axes));
     }
-    return merge_(nn::drop_channels(sum, settings_.dropout, is_training()));
+    return merge_(at::feature_dropout(sum, settings_.dropout, is_training()));
 }
 
 }  // namespace nodulekit::multi_attention

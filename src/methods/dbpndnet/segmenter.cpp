@@ -45,7 +45,7 @@ Segmentation SegmenterImpl::forward(at::Tensor x, bool with_logits) {
     std::vector<at::Tensor> skips;
     for (std::size_t level = 0; level <= deepest; ++level) {
         skips.push_back(firsts_[level](x));
-        x = seconds_[level](nn::drop_channels(skips.back(), dropout_, is_training()));
+        x = seconds_[level](at::feature_dropout(skips.back(), dropout_, is_training()));
     }
     result.maps = {
         {Site::encoder2, skips[1]}, {Site::encoder4, skips[2]}, {Site::encoder8, skips[3]}, {Site::encoder16, x}};

@@ -90,7 +90,7 @@ public:
     }
 
     std::vector<Finding> detect(const Case& scan, const nn::Device& device) override {
-        std::vector<Finding> candidates = candidates_in(segment_lungs(scan, device));
+        std::vector<Finding> candidates = candidates_in(segment_nodules(scan, device));
         std::erase_if(candidates, [&](const Finding& candidate) { return !scan.in_search_region(candidate.centre); });
         log::debug("{}: {} candidates", scan.id, candidates.size());
         if (reducer_) {
@@ -120,7 +120,7 @@ private:
         return {settings.input.wanted, {smallest_crop, 4}, coarsest_stride, 3, 400 * width * width, 100 * width};
     }
 
-    Mask segment_lungs(const Case& scan, const nn::Device& device) {
+    Mask segment_nodules(const Case& scan, const nn::Device& device) {
         const int side = shape_->value().crop;
         const Grid whole = search_grid(scan, settings_.input.spacing_mm, 1);
         std::vector<Tile> tiles = plan_equal_tiles(scan, whole, Index{side, side, side}, nn::halo_of(side));
