@@ -6,6 +6,8 @@ dependencies:
   - dcmtk=3.7.*
   - libxml2-devel # DCMTK's CMake targets need it
   - libopencv=4.13.*=headless*
+  - libcurl
+  - openssl
   - mpich=4
   - eigen
   - cli11

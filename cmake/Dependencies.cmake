@@ -50,6 +50,6 @@ if(NODULEKIT_IMAGING)
   # DCMTK and GDCM each carry a JPEG-LS codec, with the same symbols and different signatures. We call DCMTK's alone, and
   # naming it here makes the loader find it first.
   target_link_libraries(imaging_libraries INTERFACE -Wl,--push-state,--no-as-needed,$<TARGET_FILE:DCMTK::dcmtkcharls>,--pop-state)
-  target_link_libraries(imaging_libraries INTERFACE ${ITK_LIBRARIES} DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls DCMTK::dcmseg DCMTK::dcmsr ${OpenCV_LIBS} pugixml::pugixml)
+  target_link_libraries(imaging_libraries INTERFACE ${ITK_LIBRARIES} DCMTK::dcmdata DCMTK::dcmimgle DCMTK::dcmjpeg DCMTK::dcmjpls DCMTK::dcmseg DCMTK::dcmsr ${OpenCV_LIBS} pugixml::pugixml)
   add_link_options(-Wl,--as-needed)
 endif()

@@ -70,6 +70,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("series", nargs="+", type=Path, help="DICOM folders")
     parser.add_argument("--monai", type=Path, help="a script that runs MONAI's detector as SCRIPT SCAN.nii [--bf16]")
+    parser.add_argument("--weights", type=Path, help="MONAI's model.pt, for that script and for `retinanet`")
+    parser.add_argument("--marks", type=Path, help="a file for that script's findings")
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     repeats = range(args.repeats)
@@ -77,6 +79,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         # First, while this process is small: a child's peak memory starts from its parent's.
         detect_s = [time_detect(folder, work, args.repeats) for folder in args.series]
+
+        if args.weights:
+            command = ("detect", args.series[0], "--model", args.weights, "--out", work, "--force", "--quiet")
+            retinanet = run(BIN / "nodulekit", *command)
+            print(f"{args.series[0]}: retinanet {retinanet.seconds:.1f} s, {retinanet.peak_gb:.1f} GB", flush=True)
 
         itk = importlib.import_module("SimpleITK")
         for folder in args.series:
@@ -88,10 +95,13 @@ def main() -> None:
             scan = Path(work) / "scan.nii"
             itk.WriteImage(simpleitk_read(itk, args.series[0]), str(scan))
             # The peer gets its faster precision: without these instructions, bf16 is emulated.
-            bf16 = ["--bf16"] if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else []
-            monai = run(sys.executable, args.monai, scan, *bf16)
+            options = ["--bf16"] if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else []
+            options += [f"--{name}={path}" for name, path in (("weights", args.weights), ("out", args.marks)) if path]
+            monai = run(sys.executable, args.monai, scan, *options)
             seconds = json.loads(monai.output.splitlines()[-1])["total_s"]
             print(f"{args.series[0]}: MONAI {seconds:.0f} s, {monai.peak_gb:.1f} GB, {seconds / detect_s[0]:.0f}x")
+            if args.weights:
+                print(f"{args.series[0]}: retinanet is {seconds / retinanet.seconds:.1f}x as fast")
 
 
 if __name__ == "__main__":

@@ -45,7 +45,8 @@ Action detect_command(CLI::App& command) {
         ->delimiter(',')
         ->allow_extra_args(false);
     command.add_option("--outliner", options->outliner, "Model folder, instead of the bundled outliner");
-    command.add_option("--model", options->model, "Model folder, instead of the bundled model");
+    command.add_option("--model", options->model,
+                       "Instead of the bundled model: a model folder, or MONAI/lung_nodule_ct_detection or its folder");
     command
         .add_option("--threshold", options->threshold, "Show findings from this probability, instead of the model's")
         ->check(CLI::Range(0.0, 1.0));

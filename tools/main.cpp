@@ -92,6 +92,10 @@ int run(std::span<char*> arguments) {
         [&](CLI::App& command) { return crossval_command(command, command_line(arguments)); });
     add("evaluate", "Score findings by the LUNA16 rules", evaluate_command);
     add("evaluate-outlines", "Score the outliner against readers' masks", evaluate_outlines_command);
+    add("calibrate", "Calibrate a model's probabilities, and set its threshold", calibrate_command);
+    add("classify", "Tell malignant lesions from benign ones",
+        [&](CLI::App& command) { return classify_command(command, command_line(arguments)); });
+    add("texture", "Synthesise or repair a texture", texture_command);
     add("phantom", "Generate synthetic chest CTs with known nodules", phantom_command);
     add("transplant", "Make a test set by transplanting real nodules into scans", transplant_command);
     add("pack-crops", "Pack a folder of nodule crops into one file, for the cluster build", pack_crops_command);

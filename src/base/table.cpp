@@ -101,7 +101,10 @@ bool names(std::string_view cell, const Column& column) {
         std::erase_if(result, [](unsigned char c) { return std::isalnum(c) == 0; });
         return result;
     };
-    return cell.size() <= 2 * column.name.size() + 8 && letters(cell) == letters(column.name);
+    const auto spells = [&](const std::string& name) {
+        return !name.empty() && cell.size() <= 2 * name.size() + 8 && letters(cell) == letters(name);
+    };
+    return spells(column.name) || spells(column.alias);
 }
 
 /// Where each column lies in a row, were `cells` the header.

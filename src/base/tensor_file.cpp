@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "nodulekit/base/error.h"
+#include "nodulekit/base/memory.h"
 
 namespace nodulekit {
 namespace {
@@ -31,10 +32,15 @@ StoredTensor locate_tensor(const Json& entry, const MappedFile& file, std::size_
     if (begin > end || end > file.text().size() - data_start) {
         throw Error("the file ends before its data does");
     }
-    if (tensor.byte_count() != end - begin || (data_start + begin) % bytes_per_element(tensor.type) != 0) {
+    if (tensor.byte_count() != end - begin) {
         throw Error("its shape and its place in the file disagree");
     }
     tensor.data = file.share(data_start + begin);
+    // Early writers of the format did not pad the header, and many published weights are theirs.
+    if ((data_start + begin) % bytes_per_element(tensor.type) != 0) {
+        const std::shared_ptr<void> unaligned = std::exchange(tensor.data, allocate_bytes(end - begin));
+        std::memcpy(tensor.data.get(), unaligned.get(), end - begin);
+    }
     return tensor;
 }
 
@@ -63,6 +69,7 @@ TensorFile TensorFile::open(const fs::path& path) {
         }
         const Json header = parse_json(bytes.substr(length_bytes, header_bytes));
         TensorFile result;
+        std::size_t unclaimed = bytes.size();
         for (const auto& item : header.items()) {
             if (item.key() == "__metadata__") {
                 result.metadata = item.value();
@@ -70,6 +77,9 @@ TensorFile TensorFile::open(const fs::path& path) {
                 result.tensors[item.key()] = with_context("tensor " + item.key(), [&] {
                     return locate_tensor(item.value(), file, length_bytes + header_bytes);
                 });
+                if (__builtin_sub_overflow(unclaimed, result.tensors[item.key()].byte_count(), &unclaimed)) {
+                    throw Error("its tensors overlap");
+                }
             }
         }
         return result;

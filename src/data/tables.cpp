@@ -55,10 +55,12 @@ BySeries<Labels> read_labels(const fs::path& annotations, const fs::path& exclud
     return labels;
 }
 
-BySeries<std::vector<Finding>> read_findings(const fs::path& path) {
+BySeries<std::vector<Finding>> read_findings(const fs::path& path, Diameters diameters) {
     BySeries<std::vector<Finding>> table;
-    read_table(path, place_and({{"probability"}}),
-               [&](const TableRow& row) { entry_for(row, table).push_back({place_of(row), row.number(4)}); });
+    read_table(path, place_and({{"probability"}, {"diameter_mm", false}}), [&](const TableRow& row) {
+        const bool sized = diameters == Diameters::wanted && row.has(5);
+        entry_for(row, table).push_back({place_of(row), row.number(4), sized ? row.number(5) : 0});
+    });
     return table;
 }
 

@@ -45,6 +45,9 @@ Model Model::open(const fs::path& folder) {
                       json.at("step"),
                       cpm.is_null() ? std::nullopt : std::optional(cpm.get<double>()),
                       json.at("command")};
+        if (const auto curve = json.find("calibration"); curve != json.end()) {
+            model.info.calibration = {curve->at("slope"), curve->at("offset")};
+        }
     });
     model.weights = TensorFile::open(folder / model_weights_file).tensors;
     model.fingerprint = std::format("{}{:016x}", checksum_of(folder / model_weights_file), stable_hash(to_text(json)));
@@ -53,20 +56,22 @@ Model Model::open(const fs::path& folder) {
 
 void Model::save(const fs::path& folder) const {
     const Json config = config_to_json(info.config);
-    const Json json{
-        {"format", format_name},
-        {"format_version", format_version},
-        {"method", config.at("method")},
-        {"config", config},
-        {"preprocessing", {{"axes", "LPS"}, {"values", "HU, air below -1024"}, {"interpolation", "trilinear"}}},
-        {"operating_threshold", info.threshold},
-        {"training_series", info.training_series},
-        {"validation_series", info.validation_series},
-        {"donor_series", info.donor_series},
-        {"seed", info.seed},
-        {"step", info.step},
-        {"validation_cpm", info.validation_cpm ? Json(*info.validation_cpm) : Json()},
-        {"command", info.command}};
+    Json json{{"format", format_name},
+              {"format_version", format_version},
+              {"method", config.at("method")},
+              {"config", config},
+              {"preprocessing", {{"axes", "LPS"}, {"values", "HU, air below -1024"}, {"interpolation", "trilinear"}}},
+              {"operating_threshold", info.threshold},
+              {"training_series", info.training_series},
+              {"validation_series", info.validation_series},
+              {"donor_series", info.donor_series},
+              {"seed", info.seed},
+              {"step", info.step},
+              {"validation_cpm", info.validation_cpm ? Json(*info.validation_cpm) : Json()},
+              {"command", info.command}};
+    if (info.calibration) {
+        json["calibration"] = {{"slope", info.calibration->slope}, {"offset", info.calibration->offset}};
+    }
     write_through(folder / model_info_file, [&](const fs::path& staged) {
         TensorFile{weights, {}}.save(staged.parent_path() / model_weights_file);
         write_file(staged, to_text(json, 2) + "\n");

@@ -1,7 +1,8 @@
+#include "detect/suppression.h"
+
 #include <algorithm>
 #include <tuple>
 
-#include "detect/suppression.h"
 #include "nodulekit/detect/detector.h"
 #include "nodulekit/eval/froc.h"
 

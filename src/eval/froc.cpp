@@ -50,14 +50,6 @@ ScanWeights draw_scans(const Matching& matching, Random random) {
     return weights;
 }
 
-Interval middle_95_percent(std::vector<double> values) {
-    std::ranges::sort(values);
-    const auto at = [&](double share) {
-        return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
-    };
-    return {at(0.025), at(0.975)};
-}
-
 }  // namespace
 
 std::vector<double> sensitivities_at(const Matching& matching, std::span<const double> rates) {

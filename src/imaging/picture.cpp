@@ -9,6 +9,7 @@
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/geometry/resample.h"
 #include "nodulekit/geometry/view.h"
+#include "nodulekit/imaging/raster_file.h"
 
 namespace nodulekit {
 namespace {
@@ -93,9 +94,9 @@ void save_sheet(const std::vector<cv::Mat>& panels, const fs::path& path) {
         panel.copyTo(sheet(cv::Rect({place % columns * size.width, place / columns * size.height}, size)));
         ++place;
     }
-    std::vector<std::uint8_t> png;
-    cv::imencode(".png", sheet, png);
-    write_file(path, std::string_view(reinterpret_cast<const char*>(png.data()), png.size()));
+    Raster picture(sheet.cols, sheet.rows);
+    cv::cvtColor(sheet, cv::Mat(sheet.size(), CV_8UC3, picture.bytes.data()), cv::COLOR_BGR2RGB);
+    write_png(picture, path);
 }
 
 }  // namespace

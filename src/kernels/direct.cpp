@@ -30,8 +30,8 @@ struct Cell {
     }
 };
 
-/// For each cell from `begin` to `end`: `gather` fills a row, the row is multiplied by `packed`, and `scatter` takes the
-/// result.
+/// For each cell from `begin` to `end`: `gather` fills a row, the row is multiplied by `packed`, and `scatter` takes
+/// the result.
 template <class Gather, class Scatter>
 void multiply_range(const Extent& extent, Size begin, Size end, const Panels& panels, const float* packed,
                     const Gather& gather, const Scatter& scatter) {
@@ -91,6 +91,7 @@ bool reaches_padding(const Sweep& sweep, const Extent& extent, const Cell& cell)
 /// Runs are too short to be worth a call of memcpy.
 void copy_run(const float* from, Size count, float* to) {
     if (count >= lane_count) {
+#pragma GCC unroll 2
         for (Size i = 0; i < count - lane_count; i += lane_count) {
             store(to + i, load(from + i));
         }
@@ -105,11 +106,24 @@ void copy_run(const float* from, Size count, float* to) {
     }
 }
 
-void gather_taps(const Sweep& sweep, const Extent& extent, const Cell& cell, const float* input, float* row) {
+[[gnu::always_inline]] inline void gather_taps(const Sweep& sweep, const Extent& extent, const Cell& cell,
+                                               const float* input, float* row) {
     if (reaches_padding(sweep, extent, cell)) {
         std::fill_n(row, sweep.inputs(), 0.0F);
+        for_runs(sweep, extent, cell,
+                 [=](Size tap, Size place, Size count) { copy_run(input + place, count, row + tap); });
+        return;
     }
-    for_runs(sweep, extent, cell, [=](Size tap, Size place, Size count) { copy_run(input + place, count, row + tap); });
+    const Size run = sweep.kernel * sweep.in;
+    const Size row_step = extent.width * sweep.in;
+    const Size front = cell.sample * extent.depth + cell.z * sweep.depth_stride - (sweep.planar ? 0 : sweep.padding);
+    const float* plane = input + (front * extent.height + cell.y * sweep.stride - sweep.padding) * row_step +
+                         (cell.x * sweep.stride - sweep.padding) * sweep.in;
+    for (Size z = sweep.planes(); z > 0; --z, plane += extent.height * row_step) {
+        for (Size y = 0; y < sweep.kernel; ++y, row += run) {
+            copy_run(plane + y * row_step, run, row);
+        }
+    }
 }
 
 }  // namespace
@@ -176,7 +190,7 @@ void weight_gradient(const Sweep& sweep, const Extent& extent, const float* inpu
     const Size per_task = block_cells * std::max<Size>(4, cells / block_cells / 64);
     const Size tasks = (cells + per_task - 1) / per_task;
     const Matrices sums(tasks, taps * sweep.out);
-    parallel_for(static_cast<int>(tasks), [&](int task) {
+    parallel_for(static_cast<int>(tasks), [=, &sums](int task) {
         const Matrices rows(1, block_cells * row_step);
         const Matrices upstream(1, block_cells * sweep.out);
         const Size end = std::min(cells, (task + 1) * per_task);

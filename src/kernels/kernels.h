@@ -129,7 +129,8 @@ struct Pooling {
 /// `winners` receives the x that gave each maximum, which is all that the gradient needs to know.
 void pool(const Pooling& layer, const Extent& extent, const float* x, float* output, float* winners);
 
-/// With g as the gradient before the ReLU: the sums of g and of g * x, and the slope's gradient, as [samples][3][channels].
+/// With g as the gradient before the ReLU: the sums of g and of g * x, and the slope's gradient, as
+/// [samples][3][channels].
 void pooled_sums(const Pooling& layer, const Extent& extent, const float* output_gradient, const float* winners,
                  float* sums);
 

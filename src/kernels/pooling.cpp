@@ -32,7 +32,7 @@ void for_windows(const Pooling& layer, const Extent& extent, Size slice, Size ch
     for (Size top = -layer.padding; top < 2 * pooled.height - layer.padding; top += 2) {
         for (Size left = -layer.padding; left < 2 * pooled.width - layer.padding; left += 2, place += channels) {
             visit(place, [&](const auto& use) {
-                // At the rim a cell is visited twice, which changes no maximum and leaves the loops a fixed length.
+            // At the rim a cell is visited twice, which changes no maximum and leaves the loops a fixed length.
 #pragma GCC unroll 9
                 for (Size tap = 0; tap < pool_side * pool_side; ++tap) {
                     const Size y = std::clamp<Size>(top + tap / pool_side, 0, extent.height - 1);

@@ -152,6 +152,4 @@ at::Tensor halve(const at::Tensor& maps) {
 
 at::Tensor every_other(const at::Tensor& maps) { return maps.slice(2, 0, {}, 2).slice(3, 0, {}, 2).slice(4, 0, {}, 2); }
 
-
-
 }  // namespace nodulekit::nn

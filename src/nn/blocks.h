@@ -116,5 +116,4 @@ at::Tensor halve(const at::Tensor& maps);
 /// The cells that a convolution of stride 2 is centred on.
 at::Tensor every_other(const at::Tensor& maps);
 
-
 }  // namespace nodulekit::nn

@@ -30,8 +30,12 @@ bool suits_sweep(const at::Tensor& weight, const Sliding& sliding) {
 }
 
 kernels::Sweep sweep_of(const at::Tensor& weight, const Sliding& sliding) {
-    return {weight.size(1),      weight.size(0), weight.size(4),
-            weight.size(2) == 1, sliding.stride, sliding.depth_stride.value_or(sliding.stride),
+    return {weight.size(1),
+            weight.size(0),
+            weight.size(4),
+            weight.size(2) == 1,
+            sliding.stride,
+            sliding.depth_stride.value_or(sliding.stride),
             padding_of(weight, sliding)};
 }
 
@@ -150,8 +154,8 @@ at::Tensor gathered_convolution(const at::Tensor& x, const at::Tensor& weight, c
         taps = taps.unfold(axis, 2 * (axis == 1 ? deep : reach) + 1, sliding.stride).slice(-1, 0, {}, sliding.dilation);
     }
     const at::Tensor gathered = at::constant_pad_nd(cells, {0, 0, 0, 1}).index_select(0, taps.flatten());
-    return at::linear(gathered.view({taps.size(0), taps.size(1), taps.size(2), taps.size(3), -1}),
-                      as_matrix(weight), bias)
+    return at::linear(gathered.view({taps.size(0), taps.size(1), taps.size(2), taps.size(3), -1}), as_matrix(weight),
+                      bias)
         .permute({0, 4, 1, 2, 3});
 }
 
@@ -165,7 +169,8 @@ at::Tensor library_convolution(const at::Tensor& x, const at::Tensor& weight, co
         return at::linear(x.permute({0, 2, 3, 4, 1}), middle.contiguous(), bias).permute({0, 4, 1, 2, 3});
     }
     // On few cells, oneDNN spends longer on rearranging the weights than on using them.
-    if (x.is_cpu() && !sliding.padding && !sliding.depth_stride && x.numel() / x.size(1) <= 2 * weight.size(0) * sliding.stride * sliding.stride) {
+    if (x.is_cpu() && !sliding.padding && !sliding.depth_stride &&
+        x.numel() / x.size(1) <= 2 * weight.size(0) * sliding.stride * sliding.stride) {
         return gathered_convolution(x, weight, bias, sliding);
     }
     if (weight.size(2) == 1 && x.size(2) == 1) {
@@ -186,7 +191,8 @@ at::Tensor convolve(const at::Tensor& x, const at::Tensor& weight, const at::Ten
     if (suits_kernels(x) && suits_winograd(weight, sliding) && repays_transforming(x, filter_of(weight))) {
         return with_bias(Winograd::apply(x, weight));
     }
-    if (x.scalar_type() == at::kFloat && suits_sweep(weight, sliding) && repays_sweeping(x, sweep_of(weight, sliding))) {
+    if (x.scalar_type() == at::kFloat && suits_sweep(weight, sliding) &&
+        repays_sweeping(x, sweep_of(weight, sliding))) {
         return with_bias(Direct::apply(x, weight, sweep_of(weight, sliding)));
     }
     return library_convolution(x, weight.to(x.scalar_type()), in_precision(bias, x.scalar_type()), sliding);
@@ -238,7 +244,8 @@ struct FixedConvolution::Step : torch::autograd::Function<Step> {
 
     static variable_list backward(AutogradContext* context, const variable_list& gradients) {
         const auto layer = c10::static_intrusive_pointer_cast<Layer>(context->saved_data["layer"].toCapsule());
-        return {layer->backwards(at::threshold_backward(gradients[0], context->get_saved_variables()[0], 0), {}, 1), {}};
+        return {layer->backwards(at::threshold_backward(gradients[0], context->get_saved_variables()[0], 0), {}, 1),
+                {}};
     }
 };
 

@@ -42,8 +42,7 @@ Crops render_crops(const Sampler& sampler, const BatchKey& key, const CropSettin
         auto& [scene, grid] = batch.crops[static_cast<std::size_t>(sample)];
         scene = place(sample, random);
         // The focus is moved along the crop's own axes, so that it can lie in a corner but never outside.
-        const Grid centred =
-            sampler.augmented_cube(scene, size, scene.focus.centre, settings.spacing_mm, random);
+        const Grid centred = sampler.augmented_cube(scene, size, scene.focus.centre, settings.spacing_mm, random);
         Vector shift = scatter({}, reach_mm(scene) / settings.spacing_mm, random) - WorldPoint{};
         shift.z = size.z > 1 ? shift.z : 0;
         grid = Grid(size, centred.to_world(VoxelPoint{} + shift), centred.steps_mm());

@@ -16,7 +16,7 @@ public:
     /// On the CPU, possibly on a background thread.
     [[nodiscard]] virtual NamedTensors make_batch(const Sampler& sampler, const BatchKey& key,
                                                   at::ScalarType precision) const = 0;
-    };
+};
 
 /// One that finds nodules. Its functions are those of `Detector`, called with the network frozen and gradients off.
 class Network : public Trainable {

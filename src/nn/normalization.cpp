@@ -149,7 +149,8 @@ at::Tensor normalize(const at::Tensor& x, torch::nn::BatchNorm3d& norm, const at
 at::Tensor normalize_groups(at::Tensor x, const torch::nn::BatchNorm3d& norm, int groups, float slope) {
     const double eps = norm->options.eps();
     if (!suits_kernels(x)) {
-        return activate(at::group_norm(x, groups, norm->weight.to(x.dtype()), norm->bias.to(x.dtype()), eps), {}, slope);
+        return activate(at::group_norm(x, groups, norm->weight.to(x.dtype()), norm->bias.to(x.dtype()), eps), {},
+                        slope);
     }
     x = channels_last(x);
     const kernels::Rows shape = rows_of(x, x.size(0));
@@ -174,11 +175,12 @@ at::Tensor normalize_and_pool(const at::Tensor& x, torch::nn::BatchNorm3d& norm,
         const at::Tensor ones = at::ones({1, x.size(1)});
         return NormalizeAndPool::apply(maps, ones, bias, slopes, at::zeros_like(ones), ones, false, padding);
     }
-    const auto [mean, precision] =
-        norm->is_training()
-            ? observe(maps, norm)
-            : std::pair(norm->running_mean.unsqueeze(0), (norm->running_var + norm->options.eps()).rsqrt().unsqueeze(0));
-    return NormalizeAndPool::apply(maps, norm->weight, norm->bias, slopes, mean, precision, norm->is_training(), padding);
+    const auto [mean, precision] = norm->is_training()
+                                       ? observe(maps, norm)
+                                       : std::pair(norm->running_mean.unsqueeze(0),
+                                                   (norm->running_var + norm->options.eps()).rsqrt().unsqueeze(0));
+    return NormalizeAndPool::apply(maps, norm->weight, norm->bias, slopes, mean, precision, norm->is_training(),
+                                   padding);
 }
 
 }  // namespace nodulekit::nn

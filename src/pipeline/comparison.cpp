@@ -4,24 +4,15 @@
 
 #include "nodulekit/base/table.h"
 #include "nodulekit/base/text.h"
+#include "pipeline/text_table.h"
 
 namespace nodulekit {
 namespace {
 
 constexpr std::array size_bounds_mm{0.0, 6.0, 10.0, 20.0, 500.0};
 
-struct TextTable {
-    std::string caption;
-    /// The first is the heading.
-    std::vector<std::vector<std::string>> rows;
-};
-
 const FrocIntervals& intervals_of(const Score& score) {
     return score.intervals.value();  // NOLINT(bugprone-unchecked-optional-access): the caller's promise.
-}
-
-std::string with_interval(double share, const Interval& interval) {
-    return std::format("{:.1f} ({:.1f} to {:.1f})", 100 * share, 100 * interval.low, 100 * interval.high);
 }
 
 TextTable sensitivity_table(const std::vector<Score>& scores, const std::string& protocol) {
@@ -30,9 +21,9 @@ TextTable sensitivity_table(const std::vector<Score>& scores, const std::string&
     for (const Score& score : scores) {
         std::vector<std::string>& row = table.rows.emplace_back(1, score.name);
         for (const std::size_t place : score.cpm_places()) {
-            row.push_back(with_interval(score.sensitivities[place], intervals_of(score).sensitivities[place]));
+            row.push_back(percent_with_interval(score.sensitivities[place], intervals_of(score).sensitivities[place]));
         }
-        row.push_back(with_interval(score.cpm, intervals_of(score).cpm));
+        row.push_back(percent_with_interval(score.cpm, intervals_of(score).cpm));
     }
     return table;
 }
@@ -68,59 +59,11 @@ TextTable difference_table(const std::vector<Score>& scores, const std::string& 
         for (std::size_t a = b + 1; a < scores.size(); ++a) {
             const PairedTest test = compare_cpms(intervals_of(scores[a]), intervals_of(scores[b]));
             table.rows.push_back({scores[a].name, scores[b].name,
-                                  with_interval(scores[a].cpm - scores[b].cpm, test.difference),
+                                  percent_with_interval(scores[a].cpm - scores[b].cpm, test.difference),
                                   std::format("{:.3f}", test.p_value)});
         }
     }
     return table;
-}
-
-std::string markdown_text(std::string_view text) {
-    std::string result;
-    for (const char letter : printable(text)) {
-        result.append(std::string_view("\\`*_[]<>|&~$").find(letter) == std::string_view::npos ? "" : "\\") += letter;
-    }
-    return result;
-}
-
-std::string latex_text(std::string_view text) {
-    std::string result;
-    for (const char letter : printable(text)) {
-        if (std::string_view("#$%&_{}").find(letter) != std::string_view::npos) {
-            result += std::format("\\{}", letter);
-        } else if (std::string_view("\\^~<>|[]*").find(letter) != std::string_view::npos) {
-            result += std::format("\\symbol{{{}}}", int{letter});
-        } else {
-            result += letter;
-        }
-    }
-    return result;
-}
-
-std::string cells_text(std::vector<std::string> row, std::string (*escape)(std::string_view),
-                       std::string_view separator) {
-    std::ranges::transform(row, row.begin(), escape);
-    return join(row, separator);
-}
-
-std::string as_markdown(const TextTable& table) {
-    std::vector<std::vector<std::string>> rows = table.rows;
-    rows.emplace(rows.begin() + 1, rows.front().size(), "---");
-    std::string text = markdown_text(table.caption) + "\n\n";
-    for (const std::vector<std::string>& row : rows) {
-        text += std::format("| {} |\n", cells_text(row, markdown_text, " | "));
-    }
-    return text;
-}
-
-std::string as_latex(const TextTable& table) {
-    std::string text = std::format("\\begin{{table*}}\n\\caption{{{}}}\n\\begin{{tabular}}{{l{}}}\n\\hline\n",
-                                   latex_text(table.caption), std::string(table.rows.front().size() - 1, 'r'));
-    for (const std::vector<std::string>& row : table.rows) {
-        text += std::format("{} \\\\{}\n", cells_text(row, latex_text, " & "),
-                            &row == &table.rows.front() ? " \\hline" : "");
-    }
-    return text + "\\hline\n\\end{tabular}\n\\end{table*}\n";
 }
 
 std::string as_csv(const std::vector<Score>& scores, const std::string& protocol) {
@@ -152,8 +95,8 @@ std::string write_comparison(const std::vector<Score>& scores, const std::string
     std::vector<std::string> latex;
     for (const auto make : {sensitivity_table, size_table, difference_table}) {
         if (const TextTable table = make(scores, protocol); table.rows.size() > 1) {
-            markdown.push_back(as_markdown(table));
-            latex.push_back(as_latex(table));
+            markdown.push_back(table.as_markdown());
+            latex.push_back(table.as_latex());
         }
     }
     write_file(folder / "table.tex", join(latex, "\n"));

@@ -36,6 +36,13 @@ void load_voxels(const fs::path& folder, const std::string& file, NoduleCrop& cr
     }
 }
 
+double rating_of(double malignancy) {
+    if (malignancy < 1 || malignancy > 5) {
+        throw Error("a malignancy of {} is unknown; ratings run from 1 to 5", malignancy);
+    }
+    return malignancy;
+}
+
 std::vector<NoduleCrop> read_folder(const fs::path& folder) {
     std::vector<NoduleCrop> crops;
     std::vector<std::string> files;
@@ -45,7 +52,8 @@ std::vector<NoduleCrop> read_folder(const fs::path& folder) {
                 {"patient_id", false},
                 {"luna_subset", false},
                 {"diameter_mm", false},
-                {"texture", false}},
+                {"texture", false},
+                {"malignancy", false}},
                [&](const TableRow& row) {
                    files.emplace_back(row.text(0));
                    crops.push_back({std::string(row.text(1)),
@@ -54,7 +62,8 @@ std::vector<NoduleCrop> read_folder(const fs::path& folder) {
                                     {{}, row.has(4) ? row.number(4) : 0},
                                     {},
                                     {},
-                                    row.has(5) ? std::optional(texture_of_rating(row.number(5))) : std::nullopt});
+                                    row.has(5) ? std::optional(texture_of_rating(row.number(5))) : std::nullopt,
+                                    row.has(6) ? std::optional(rating_of(row.number(6))) : std::nullopt});
                });
     parallel_for(crops.size(), [&](std::size_t i) { load_voxels(folder, files[i], crops[i]); });
     return crops;
@@ -73,6 +82,9 @@ std::vector<NoduleCrop> read_pack(const fs::path& path) {
                              get_volume<std::uint8_t>(name + ".outline", file, header)});
             if (entry.contains("texture")) {
                 crops.back().texture = static_cast<Texture>(entry["texture"].get<std::size_t>() % texture_names.size());
+            }
+            if (entry.contains("malignancy")) {
+                crops.back().malignancy = rating_of(entry["malignancy"]);
             }
             if (crops.back().hu.size() != crops.back().outline.size()) {
                 throw Error("crop {} and its outline differ in size", name);
@@ -104,6 +116,9 @@ void pack_crops(const std::vector<NoduleCrop>& crops, const fs::path& path) {
                                    {"nodule", crop.nodule}});
         if (crop.texture) {
             header["crops"].back()["texture"] = *crop.texture;
+        }
+        if (crop.malignancy) {
+            header["crops"].back()["malignancy"] = *crop.malignancy;
         }
         put_volume(name + ".hu", crop.hu, file, header);
         put_volume(name + ".outline", crop.outline, file, header);

@@ -7,9 +7,9 @@
 namespace nodulekit {
 
 struct ModelFolder {
-    /// An empty `chosen` takes the bundled model of that name.
-    ModelFolder(const fs::path& chosen, const std::string& bundled)
-        : path(chosen.empty() ? bundled_model(bundled) : chosen), model(Model::open(path)) {}
+    /// An empty `chosen` takes the bundled model of that name. It may also be MONAI's detector: see
+    /// `open_monai_bundle`.
+    ModelFolder(const fs::path& chosen, const std::string& bundled);
 
     /// `settings` are "key=value" changes to its config.
     [[nodiscard]] std::unique_ptr<Detector> load_detector(const std::vector<std::string>& settings,

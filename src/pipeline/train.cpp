@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "base/json.h"
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/team.h"
@@ -11,29 +10,18 @@
 #include "nodulekit/data/tables.h"
 #include "nodulekit/detect/model.h"
 #include "pipeline/page_release.h"
+#include "pipeline/run_folder.h"
 #include "pipeline/training_data.h"
 
 namespace nodulekit {
 namespace {
 
-constexpr std::array run_files{model_info_file,
-                               model_weights_file,
-                               "metrics.csv",
-                               "loss.svg",
-                               "test_series.csv",
-                               "checkpoints/last.safetensors",
-                               "checkpoints/best.safetensors"};
-
-std::map<std::string, std::string> identity_of(const TrainOptions& options, const TrainingJob& job) {
-    std::map<std::string, std::string> identity{{"--seed", std::to_string(job.seed)},
-                                                {"the training set", describe(job.training)},
-                                                {"the validation set", describe(job.validation)},
-                                                {"the number of processes", std::to_string(team().size)},
-                                                {"the number of donors", std::to_string(job.donors.size())}};
-    const Json config = config_to_json(options.config);
-    for (const auto& item : config.items()) {
-        identity[item.key()] = to_text(item.value());
-    }
+std::map<std::string, std::string> identity_of(const Config& config, const TrainingJob& job) {
+    std::map<std::string, std::string> identity = nodulekit::identity_of(config, job.seed);
+    identity.insert({{"the training set", describe(job.training)},
+                     {"the validation set", describe(job.validation)},
+                     {"the number of processes", std::to_string(team().size)},
+                     {"the number of donors", std::to_string(job.donors.size())}});
     // What these paths lead to is compared above, so the data may move between machines.
     identity.erase("data.validation");
     identity.erase("data.fold_lists");
@@ -69,25 +57,11 @@ void inherit(const fs::path& folder, const Split& split, ModelInfo& info, Traini
     job.initial_weights = parent.weights;
 }
 
-/// An earlier run's files are in the way, unless they belong to the run that is being resumed.
-void check_output(const TrainOptions& options) {
-    const bool has_checkpoint = fs::exists(options.out / "checkpoints");
-    if (options.common.force || (options.resume && has_checkpoint)) {
-        return;
-    }
-    for (const char* name : run_files) {
-        if (fs::exists(options.out / name)) {
-            throw Error("{}: already exists; pass {}--force to start again", (options.out / name).string(),
-                        has_checkpoint ? "--resume to go on, or " : "");
-        }
-    }
-}
-
 /// The leader goes first, since it may have to prepare the cases.
 std::vector<Case> load_cases(const TrainOptions& options) {
     TrainingCases own;
     if (team().leads()) {
-        check_output(options);
+        refuse_to_overwrite_run(options.out, options.resume, options.common.force);
         own = load_training_cases(options.data, options.out, options.common);
     }
     const bool prepared = team().leaders(own.folder != options.data);
@@ -98,11 +72,7 @@ std::vector<Case> load_cases(const TrainOptions& options) {
 }
 
 FolderLock claim_output(const TrainOptions& options, const Split& split) {
-    FolderLock lock(options.out);
-    if (!options.resume) {
-        std::ranges::for_each(run_files, [&](const char* name) { fs::remove(options.out / name); });
-    }
-    fs::create_directories(options.out / "checkpoints");
+    FolderLock lock = claim_run_folder(options.out, options.resume);
     if (!split.test.empty() && !fs::exists(options.out / "test_series.csv")) {
         write_file(options.out / "test_series.csv", series_list_text(ids_of(split.test)));
     }
@@ -125,7 +95,7 @@ void train(TrainOptions options) {
                     options.resume,
                     {},
                     {}};
-    job.identity = identity_of(options, job);
+    job.identity = identity_of(options.config, job);
     log::info("training: {}; validation: {}; {} to transplant", describe(job.training), describe(job.validation),
               counted(job.donors.size(), "donor"));
 

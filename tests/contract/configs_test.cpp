@@ -1,6 +1,7 @@
 #include "nodulekit/data/case_file.h"
 #include "nodulekit/pipeline/phantoms.h"
 #include "nodulekit/pipeline/train.h"
+#include "pipeline/classifier_run.h"
 #include "pipeline/training_data.h"
 #include "support/devices.h"
 
@@ -9,11 +10,20 @@ namespace nodulekit::test {
 TEST(Configs, AreAllValidAndAllDifferent) {
     std::set<std::map<std::string, Config::Value>> seen;
     for (const fs::path& file : list_files(source_folder() / "configs")) {
-        Config config = Config::from_file(file);
-        if (file.stem() != "outliner") {  // It needs a folder of crops.
-            EXPECT_THAT(error_of([&] { std::ignore = TrainingPlan(config); }), HasSubstr("nothing was thrown")) << file;
-            EXPECT_TRUE(seen.insert(config.values()).second) << file;
+        // The outliner needs a folder of crops. The study and the texture's config have tests of their own.
+        if (file.extension() != ".toml" || file.stem() == "outliner" || file.stem() == "texture") {
+            continue;
         }
+        Config config = Config::from_file(file);
+        const auto read = [&] {
+            if (file.parent_path().filename() == "classify") {
+                config = ClassifierPlan(config).config;
+            } else {
+                std::ignore = TrainingPlan(config);
+            }
+        };
+        EXPECT_THAT(error_of(read), HasSubstr("nothing was thrown")) << file;
+        EXPECT_TRUE(seen.insert(config.values()).second) << file;
     }
 }
 

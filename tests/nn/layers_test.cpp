@@ -42,6 +42,78 @@ TEST(Convolution, MatchesTheDirectSumOnRandomShapes) {
     }
 }
 
+TEST(Convolution, MatchesTheDirectSumWithAnyKernelPaddingAndStrides) {
+    set_thread_count(2);  // With more threads than samples, training would take LibTorch's route.
+    for (std::uint64_t seed = 0; seed < 30; ++seed) {
+        torch::manual_seed(seed);
+        Random random{seed};
+        const auto below = [&](int count) { return static_cast<int>(random.below(static_cast<std::size_t>(count))); };
+        const bool planar = seed % 2 == 1;
+        const int kernel = 2 + below(planar ? 6 : 3);
+        const int padding = below(kernel);
+        const int depth_stride = 1 + below(2);
+        const nn::Sliding sliding{1 + below(2), 1, padding, depth_stride};
+        const bool first_layer = seed % 3 == 0;
+        const at::Tensor x = at::randn({2, first_layer ? 1 + below(3) : 8 + 8 * below(2), planar ? 1 : 7, 21, 18})
+                                 .requires_grad_(!first_layer);
+        const at::Tensor weight = variable({8 + 8 * below(3), x.size(1), planar ? 1 : kernel, kernel, kernel});
+        const at::Tensor exact_x = exact_copy(x);
+        const at::Tensor exact_weight = exact_copy(weight);
+        const at::Tensor expected =
+            at::conv3d(exact_x, exact_weight, {}, {depth_stride, sliding.stride, sliding.stride},
+                       {planar ? 0 : padding, padding, padding});
+        const at::Tensor y = nn::convolve(x, weight, {}, sliding);
+        const at::Tensor upstream = at::randn(y.sizes());
+        y.backward(upstream);
+        expected.backward(upstream.to(at::kDouble));
+        EXPECT_LT(relative_error(y, expected), 1e-4) << seed;
+        EXPECT_LT(relative_error(weight.grad(), exact_weight.grad()), 1e-4) << seed;
+        EXPECT_LT(first_layer ? 0 : relative_error(x.grad(), exact_x.grad()), 1e-4) << seed;
+    }
+}
+
+TEST(Convolution, PassesAGradientThroughFixedWeights) {
+    torch::manual_seed(0);
+    const at::Tensor x = variable({1, 8, 1, 13, 10});
+    const at::Tensor weight = at::randn({16, 8, 1, 3, 3});
+    const at::Tensor bias = at::randn({16});
+    const at::Tensor exact_x = exact_copy(x);
+    const at::Tensor expected = at::conv3d(exact_x, weight.to(at::kDouble), bias.to(at::kDouble), 1, {0, 1, 1}).relu();
+    const at::Tensor y = nn::FixedConvolution(weight, bias)(x);
+    y.square().sum().backward();
+    expected.square().sum().backward();
+    EXPECT_LT(relative_error(y, expected), 1e-4);
+    EXPECT_LT(relative_error(x.grad(), exact_x.grad()), 1e-4);
+}
+
+/// The values, and the gradients of the input, the norm's weight, the bias and the slopes.
+std::vector<at::Tensor> pooled_in(at::ScalarType precision, std::uint64_t seed) {
+    torch::manual_seed(seed);
+    const auto draw = [&](at::IntArrayRef shape) { return at::randn(shape).to(precision).requires_grad_(); };
+    // Whole numbers tie, as the padding of a picture does. The slopes and the norm's weights have both signs.
+    const at::Tensor x = (2 * at::randn({3, 16, 1, 11, 14})).round().add_(0.25).to(precision).requires_grad_();
+    const at::Tensor slopes = draw({16});
+    torch::nn::BatchNorm3d norm(16);
+    norm->to(precision);
+    norm->weight.set_data(draw({16}));
+    norm->bias.set_data(draw({16}));
+    norm->train(seed % 3 == 0);
+    torch::nn::BatchNorm3d used = seed % 3 == 2 ? nullptr : norm;
+    const at::Tensor y = nn::normalize_and_pool(x, used, norm->bias, slopes, static_cast<int>(seed % 2));
+    y.backward(at::randn(y.sizes()).to(precision));
+    return {y, x.grad(), used ? norm->weight.grad() : y, norm->bias.grad(), slopes.grad(), norm->running_var};
+}
+
+TEST(Pooling, MatchesLibTorchsNormPreluAndPooling) {
+    for (std::uint64_t seed = 0; seed < 6; ++seed) {
+        const std::vector<at::Tensor> fast = pooled_in(at::kFloat, seed);
+        const std::vector<at::Tensor> exact = pooled_in(at::kDouble, seed);
+        for (std::size_t i = 0; i < fast.size(); ++i) {
+            EXPECT_LT(relative_error(fast[i], exact[i]), 1e-4) << seed << ", " << i;
+        }
+    }
+}
+
 TEST(Convolution, DoesNotDependOnTheThreads) {
     const auto result_on = [](int threads) {
         set_thread_count(threads);

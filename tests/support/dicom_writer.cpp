@@ -146,6 +146,25 @@ void write_series(const CtVolume& volume, const fs::path& folder, const std::fun
     }
 }
 
+void write_dicom_picture(const std::vector<std::uint16_t>& pixels, int width, const fs::path& path) {
+    DcmFileFormat file;
+    DcmDataset& data = *file.getDataset();
+    data.putAndInsertString(DCM_SOPClassUID, UID_SecondaryCaptureImageStorage);
+    data.putAndInsertString(DCM_PhotometricInterpretation, "MONOCHROME2");
+    for (const auto& [tag, value] : {std::pair{DCM_Columns, width},
+                                     {DCM_Rows, static_cast<int>(pixels.size()) / width},
+                                     {DCM_SamplesPerPixel, 1},
+                                     {DCM_BitsAllocated, 16},
+                                     {DCM_BitsStored, 16},
+                                     {DCM_HighBit, 15},
+                                     {DCM_PixelRepresentation, 0}}) {
+        data.putAndInsertUint16(tag, static_cast<Uint16>(value));
+    }
+    data.putAndInsertUint16Array(DCM_PixelData, pixels.data(), pixels.size());
+    fs::create_directories(path.parent_path());
+    ASSERT_TRUE(file.saveFile(path.c_str(), EXS_LittleEndianImplicit).good());
+}
+
 void write_multi_frame(const CtVolume& volume, const fs::path& path) {
     const Grid& grid = volume.grid();
     const SliceFile slice;

@@ -32,6 +32,9 @@ constexpr const char* patient_id = "SECRET-ID-42";
 void write_series(const CtVolume& volume, const fs::path& folder,
                   const std::function<void(int, SliceFile&)>& vary = {});
 
+/// A grey picture of `width` columns, as CBIS-DDSM stores one: 16 bits, and no window.
+void write_dicom_picture(const std::vector<std::uint16_t>& pixels, int width, const fs::path& path);
+
 /// One Enhanced CT file, with the frames in descending order.
 void write_multi_frame(const CtVolume& volume, const fs::path& path);
 

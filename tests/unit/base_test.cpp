@@ -98,6 +98,16 @@ TEST(TensorFile, WritesThePublishedLayout) {
     EXPECT_THAT(error_of([&] { TensorFile::open(folder / "t"); }), HasSubstr("ends before its data"));
 }
 
+TEST(TensorFile, ReadsAFileWhoseHeaderIsNotPadded) {
+    const Scratch folder;
+    const std::string header = R"({"a":{"data_offsets":[0,4],"dtype":"F32","shape":[1]}} )";
+    const fs::path path =
+        folder.file("t", std::string("\x37\0\0\0\0\0\0\0", 8) + header + std::string("\0\0\x80\x3F", 4));
+    const StoredTensor tensor = TensorFile::open(path).tensors.at("a");
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(tensor.data.get()) % sizeof(float), 0);
+    EXPECT_EQ(*static_cast<float*>(tensor.data.get()), 1);
+}
+
 TEST(Plot, ANameStaysText) {
     const Axis axis{"", ticks_up_to(1)};
     EXPECT_THAT(axis.ticks, Pointwise(DoubleNear(1e-9), {0.0, 0.2, 0.4, 0.6, 0.8, 1.0}));

@@ -82,6 +82,23 @@ TEST(Sampler, LabelsFollowTheAugmentedVoxels) {
     EXPECT_THAT(transplants, AllOf(testing::Gt(10), testing::Lt(30)));
 }
 
+TEST(Sampler, TumblesOnlyScansWithThinSlices) {
+    Config config;
+    config.set("augment.tumble_share=1");
+    for (const double slice_mm : {1.25, 2.5}) {
+        const Grid grid = Grid::aligned({4, 4, 4}, {}, {1, 1, slice_mm});
+        const Case scan{"a", 0, CtVolume(grid, 0), Mask(grid, left_lung), Labels{{{{1, 1, 1}, 5}}, {}}};
+        const Sampler sampler({&scan}, {}, SamplerSettings(config));
+        double uprightness = 0;
+        for (std::uint64_t seed = 0; seed < 200; ++seed) {
+            Random random{seed};
+            const Grid cube = sampler.augmented_cube(sampler.choose(Subject::nodule, random), {8, 8, 8}, {}, 1, random);
+            uprightness += std::abs(unit(cube.step_mm(2)).z) / 200;
+        }
+        EXPECT_NEAR(uprightness, slice_mm < 2 ? 0.5 : 1, 0.07);
+    }
+}
+
 TEST(Sampler, ANegativeIsNeverOnALabel) {
     Case scan = phantom_case(small_phantom());
     const Labels labels{{{scan.hu.grid().centre(), 5}}, {{scan.hu.grid().centre() + Vector{-50, 0, 0}, 80}}};

@@ -15,6 +15,8 @@ constexpr std::size_t max_table_bytes = std::size_t{512} << 20;
 struct Column {
     std::string name;
     bool required = true;
+    /// Another name for it.
+    std::string alias = {};
 };
 
 /// One row of a table. Cells are numbered as the columns were asked for, whatever their order in the file.

@@ -16,7 +16,9 @@ using BySeries = std::map<std::string, T, std::less<>>;
 BySeries<std::vector<Nodule>> read_annotations(const fs::path& path);
 /// Either path may be empty.
 BySeries<Labels> read_labels(const fs::path& annotations, const fs::path& excluded);
-BySeries<std::vector<Finding>> read_findings(const fs::path& path);
+/// Scoring has no use for them, so it passes over whatever their column holds.
+enum class Diameters { ignored, wanted };
+BySeries<std::vector<Finding>> read_findings(const fs::path& path, Diameters diameters = Diameters::ignored);
 /// In the file's order, each series once.
 std::vector<std::string> read_series_list(const fs::path& path);
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "nodulekit/data/case.h"
-#include "nodulekit/eval/roc.h"
+#include "nodulekit/eval/logistic.h"
 
 namespace nodulekit {
 
@@ -47,9 +47,6 @@ public:
         return std::nullopt;
     }
 };
-
-inline double to_logit(double probability) { return std::log(probability / (1 - probability)); }
-inline double to_probability(double logit) { return 1 / (1 + std::exp(-std::clamp(logit, -30.0, 30.0))); }
 
 /// Keeps the `limit` most probable findings that do not lie inside a more probable one.
 std::vector<Finding> suppress_overlaps(std::vector<Finding> findings, double min_distance_mm, std::size_t limit);

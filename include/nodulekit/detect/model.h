@@ -21,6 +21,12 @@ struct ModelInfo {
     long step = 0;
     std::optional<double> validation_cpm;
     std::string command;
+    /// From the logit of the method's own probability.
+    std::optional<Logistic> calibration = std::nullopt;
+
+    [[nodiscard]] double calibrated(double probability) const {
+        return calibration ? (*calibration)(finite_logit(probability)) : probability;
+    }
 
     /// "training", "donor", "validation", or empty for a series that the model never met.
     [[nodiscard]] std::string role_of(const std::string& series) const;

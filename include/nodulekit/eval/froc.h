@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nodulekit/data/tables.h"
+#include "nodulekit/eval/interval.h"
 
 /// Scoring by the official LUNA16 rules.
 namespace nodulekit {
@@ -70,11 +71,6 @@ double cpm_of(const Matching& matching);
 
 /// The lowest probability that keeps false positives per scan within `rate`; nothing if every mark may be kept.
 std::optional<double> threshold_at(const Matching& matching, double rate);
-
-struct Interval {
-    double low = 0;
-    double high = 0;
-};
 
 struct FrocIntervals {
     std::vector<Interval> sensitivities;

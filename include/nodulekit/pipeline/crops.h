@@ -15,6 +15,8 @@ struct NoduleCrop {
     CtVolume hu;
     Mask outline;
     std::optional<Texture> texture = std::nullopt;
+    /// As LIDC's readers rate it, from 1 to 5.
+    std::optional<double> malignancy = std::nullopt;
 };
 
 /// A folder with `index.csv` and each file under `image/` and `mask/`, or the single file that `pack_crops` makes of

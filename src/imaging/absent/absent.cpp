@@ -6,6 +6,7 @@
 #include "nodulekit/imaging/image_file.h"
 #include "nodulekit/imaging/lidc_xml.h"
 #include "nodulekit/imaging/picture.h"
+#include "nodulekit/imaging/raster_file.h"
 
 namespace nodulekit {
 namespace {
@@ -49,6 +50,10 @@ void write_dicom_report(const DicomSeries& /*source*/, const ScanResult& /*resul
                         const fs::path& path) {
     refuse(path);
 }
+
+Raster read_raster(const fs::path& path) { refuse(path); }
+void write_png(const Raster& /*picture*/, const fs::path& path) { refuse(path); }
+Raster resized(const Raster& /*picture*/, int /*width*/, int /*height*/) { throw Error("this build has no pictures"); }
 
 void draw_lungs(const Case& /*scan*/, const fs::path& path) { refuse(path); }
 

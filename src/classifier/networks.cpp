@@ -1,0 +1,183 @@
+#include "classifier/networks.h"
+
+#include "nn/convolution.h"
+#include "nn/normalization.h"
+#include "nodulekit/base/error.h"
+
+namespace nodulekit::classifier {
+namespace {
+
+struct StageShape {
+    int kernel;
+    int stride;
+    int padding;
+    int pool_padding;
+};
+
+/// The paper gives the first three. Its study of depth does not say what further stages look like.
+constexpr std::array<StageShape, 5> stage_shapes{
+    {{3, 2, 0, 0}, {4, 1, 0, 1}, {5, 1, 0, 0}, {3, 1, 1, 0}, {3, 1, 1, 0}}};
+constexpr double first_slope = 0.25;
+constexpr double typical_diameter_mm = 8;
+
+int side_after(int side, int kernel, int stride, int padding = 0) {
+    if (side + 2 * padding < kernel) {
+        throw UsageError("input.size is too small for this network");
+    }
+    return (side + 2 * padding - kernel) / stride + 1;
+}
+
+/// Convolution, then norm and activation in either order, then pooling.
+class Stage : public torch::nn::Module {
+public:
+    Stage(int in, int out, const StageShape& shape, const std::string& unit)
+        : shape_(shape),
+          activates_first_(unit == "prelu-bn"),
+          weight_(register_parameter("weight", torch::empty({out, in, 1, shape.kernel, shape.kernel},
+                                                            at::TensorOptions(), at::MemoryFormat::ChannelsLast3d))),
+          slopes_(unit.find("prelu") == std::string::npos
+                      ? register_buffer("slopes", torch::zeros({out}))
+                      : register_parameter("slopes", torch::full({out}, first_slope))) {
+        torch::nn::init::kaiming_uniform_(weight_);
+        if (unit.find("bn") != std::string::npos) {
+            norm_ = register_module("norm", torch::nn::BatchNorm3d(out));
+        }
+        if (!unit.starts_with("bn")) {
+            bias_ = register_parameter("bias", torch::zeros({out}));
+        }
+    }
+
+    at::Tensor forward(const at::Tensor& x) {
+        const nn::Sliding sliding{shape_.stride, 1, shape_.padding};
+        if (activates_first_) {
+            return nn::normalize_and_pool(at::prelu(nn::convolve(x, weight_, bias_, sliding), slopes_), norm_, {},
+                                          at::ones_like(slopes_), shape_.pool_padding);
+        }
+        return nn::normalize_and_pool(nn::convolve(x, weight_, {}, sliding), norm_, bias_, slopes_,
+                                      shape_.pool_padding);
+    }
+
+private:
+    StageShape shape_;
+    bool activates_first_;
+    at::Tensor weight_;
+    at::Tensor slopes_;
+    at::Tensor bias_;
+    torch::nn::BatchNorm3d norm_ = nullptr;
+};
+
+/// AlexNet's, over five neighbouring channels.
+at::Tensor local_response_norm(const at::Tensor& x) {
+    const at::Tensor energy = at::constant_pad_nd(x.square(), {0, 0, 0, 0, 2, 2}).unfold(1, 5, 1).mean(-1);
+    return x * (1 + 1e-4 * energy).pow(-0.75);
+}
+
+at::Tensor as_planes(const at::Tensor& x) { return x.squeeze(2); }
+
+}  // namespace
+
+NetworkSettings::NetworkSettings(Config& config)
+    : input(config),
+      architecture(config.choice("network.architecture", {"stages", "lenet5", "alexnet"})),
+      unit(config.choice("network.unit", {"bn-prelu", "relu", "prelu", "bn-relu", "prelu-bn"})),
+      widths(config.integers("network.widths", {16, 16, 16}, {1, 1024})),
+      averages(config.choice("network.head", {"cells", "mean"}) == "mean") {
+    if (widths.empty() || widths.size() > stage_shapes.size()) {
+        throw UsageError("'network.widths' needs one number for each of 1 to {} stages", stage_shapes.size());
+    }
+}
+
+Network::Network(const NetworkSettings& settings) : with_diameter_(settings.input.with_diameter) {
+    int features = 0;
+    if (settings.architecture == "stages") {
+        features = add_stages(settings);
+    } else {
+        features =
+            settings.architecture == "lenet5" ? add_lenet(settings.input.side) : add_alexnet(settings.input.side);
+    }
+    head_ = register_module("head", torch::nn::Linear(features + (with_diameter_ ? 1 : 0), 2));
+}
+
+int Network::add_stages(const NetworkSettings& settings) {
+    int in = Raster::channels;
+    int side = settings.input.side;
+    for (const int out : settings.widths) {
+        const StageShape& shape = stage_shapes.at(layers_.size());
+        side = map_sides_.emplace_back(side_after(side, shape.kernel, shape.stride, shape.padding));
+        side = map_sides_.emplace_back(side_after(side, 3, 2, shape.pool_padding));
+        layers_.emplace_back([stage = register_module(std::format("stage{}", layers_.size()),
+                                                      std::make_shared<Stage>(in, out, shape, settings.unit))](
+                                 const at::Tensor& x) { return stage->forward(x); });
+        in = out;
+    }
+    if (settings.averages) {
+        layers_.emplace_back([](const at::Tensor& x) { return x.mean({2, 3, 4}); });
+        return in;
+    }
+    return in * side * side;
+}
+
+void Network::add_convolution(const torch::nn::Conv2dOptions& options) {
+    torch::nn::Conv2d layer = register_module(std::format("layer{}", layers_.size()), torch::nn::Conv2d(options));
+    torch::nn::init::kaiming_uniform_(layer->weight);
+    layers_.emplace_back([layer](const at::Tensor& x) mutable { return layer(x).relu_(); });
+}
+
+void Network::add_hidden_layer(int in, int out, double dropout) {
+    torch::nn::Linear layer = register_module(std::format("layer{}", layers_.size()), torch::nn::Linear(in, out));
+    torch::nn::init::kaiming_uniform_(layer->weight);
+    layers_.emplace_back([layer, dropout](const at::Tensor& x) mutable {
+        return at::dropout(layer(x.flatten(1)).relu_(), dropout, layer->is_training());
+    });
+}
+
+int Network::add_lenet(int side) {
+    layers_.emplace_back(as_planes);
+    for (const auto& [in, out] : {std::pair{Raster::channels, 20}, std::pair{20, 50}}) {
+        add_convolution({in, out, 5});
+        layers_.emplace_back([](const at::Tensor& x) { return at::max_pool2d(x, 2); });
+        side = side_after(side_after(side, 5, 1), 2, 2);
+    }
+    add_hidden_layer(50 * side * side, 500, 0);
+    return 500;
+}
+
+int Network::add_alexnet(int side) {
+    using Options = torch::nn::Conv2dOptions;
+    side = side_after(side, 11, 4);
+    const auto add_pooling = [&] {
+        layers_.emplace_back([](const at::Tensor& x) { return at::max_pool2d(x, 3, 2); });
+        side = side_after(side, 3, 2);
+    };
+    layers_.emplace_back(as_planes);
+    for (const Options& options :
+         {Options(Raster::channels, 96, 11).stride(4), Options(96, 256, 5).padding(2).groups(2)}) {
+        add_convolution(options);
+        layers_.emplace_back(local_response_norm);
+        add_pooling();
+    }
+    add_convolution(Options(256, 384, 3).padding(1));
+    add_convolution(Options(384, 384, 3).padding(1).groups(2));
+    add_convolution(Options(384, 256, 3).padding(1).groups(2));
+    add_pooling();
+    add_hidden_layer(256 * side * side, 4096, 0.5);
+    add_hidden_layer(4096, 4096, 0.5);
+    return 4096;
+}
+
+at::Tensor Network::forward(const at::Tensor& pictures, const at::Tensor& diameters_mm) {
+    at::Tensor x = pictures;
+    for (const auto& layer : layers_) {
+        x = layer(x);
+    }
+    x = x.movedim(1, -1).flatten(1);
+    // Scaled up, since this one input must be heard among many.
+    return head_(with_diameter_ ? at::cat({x, 4 * (diameters_mm / typical_diameter_mm).log().unsqueeze(1)}, 1) : x);
+}
+
+nn::NamedTensors Network::loss(const nn::NamedTensors& batch) {
+    return {{"cross_entropy",
+             at::cross_entropy_loss(forward(batch.at("pictures"), batch.at("diameters_mm")), batch.at("labels"))}};
+}
+
+}  // namespace nodulekit::classifier
