@@ -17,12 +17,6 @@ std::vector<Finding> suppress_overlaps(std::vector<Finding> findings, double min
     });
 }
 
-std::vector<Finding> merge_touching(const std::vector<Finding>& findings) {
-    return keep_unsuppressed(findings, findings.size(), [](const Finding& better, const Finding& finding) {
-        return length(better.centre - finding.centre) < 0.55 * (better.diameter_mm + finding.diameter_mm);
-    });
-}
-
 std::vector<Finding> best_findings(const Case& scan, std::vector<Finding> findings) {
     std::erase_if(findings, [&](const Finding& finding) { return !scan.in_search_region(finding.centre); });
     return suppress_overlaps(std::move(findings), 4, max_marks_per_scan);

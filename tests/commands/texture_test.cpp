@@ -122,13 +122,13 @@ TEST_F(Textures, RepairTheMaskedPartAndNothingElse) {
     const Finished done = run({"--mask", folder / "mask.png"});
     ASSERT_EQ(done.status, 0) << done.err;
     const Raster made = result();
-    double inside = 0;
-    double outside = 0;
-    for (std::size_t i = 0; i < made.bytes.size(); ++i) {
-        (mask.bytes[i] != 0 ? inside : outside) += std::abs(made.bytes[i] - stripes.bytes[i]);
-    }
-    EXPECT_EQ(outside, 0);
-    EXPECT_LT(inside / 14 / 14, 30);  // The mean colour would be off by 51.
+    Box{{}, {64, 64, 1}}.for_each([&](const Index& i) {
+        const std::size_t red = made.offset(i.x, i.y);
+        EXPECT_EQ(made.bytes[red + 1], 0);
+        EXPECT_TRUE(hole.contains(i) || made.bytes[red] == stripes.bytes[red]);
+    });
+    // The grain is the exemplar's, where a smooth fill would have none. The stripes need not line up.
+    EXPECT_NEAR(roughness(made, hole, 2, 0), roughness(stripes, hole, 2, 0), 25);
 }
 
 TEST_F(Textures, NameWhatIsWrongWithTheirInput) {

@@ -1,4 +1,5 @@
 #include "methods/scout/encoding.h"
+#include "methods/scout/lobes.h"
 #include "methods/scout/stages.h"
 #include "nn/losses.h"
 #include "nn/optimizer.h"
@@ -99,6 +100,16 @@ TEST(Scout, TheProposerSeesNoFurtherThanItsHalo) {
             EXPECT_TRUE(parameter.value().grad().defined()) << parameter.key();
         }
     }
+}
+
+TEST(Scout, MergesMarksOnTheLobesOfOneNoduleButNotOnNeighbours) {
+    const Grid grid = Grid::aligned({60, 3, 3}, {-20, -1, -1}, {1, 1, 1});
+    const std::vector<Finding> marks{{{0, 0, 0}, 0.9, 10}, {{14, 0, 0}, 0.9, 10}, {{7, 1, 0}, 0.4, 8}};
+    EXPECT_THAT(scout::merge_lobes(CtVolume(grid, 30), marks),
+                ElementsAre(testing::Field(&Finding::centre, WorldPoint{7, 0, 0})));
+    EXPECT_THAT(scout::merge_lobes(CtVolume(grid, air_hu), marks),
+                ElementsAre(testing::Field(&Finding::centre, marks[0].centre),
+                            testing::Field(&Finding::centre, marks[1].centre)));
 }
 
 }  // namespace nodulekit::test

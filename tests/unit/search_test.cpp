@@ -52,11 +52,6 @@ TEST(Suppression, KeepsTheBestOfEachPlace) {
                             testing::Field(&Finding::probability, 0.2)));
 }
 
-TEST(Suppression, MergesMarksOnTheLobesOfOneNoduleButNotOnNeighbours) {
-    EXPECT_THAT(merge_touching({{{0, 0, 0}, 0.9, 16}, {{15, 0, 0}, 0.8, 13}, {{-15, 0, 0}, 0.7, 5}}),
-                ElementsAre(testing::Field(&Finding::probability, 0.9), testing::Field(&Finding::probability, 0.7)));
-}
-
 TEST(Mining, SkipsLabelsAndKeepsEarlierMistakesBehindNewOnes) {
     const Case scan{"a", 0, {}, {}, Labels{{{{0, 0, 0}, 6}}, {{{100, 0, 0}, -1}}}};
     Config config;

@@ -51,10 +51,6 @@ public:
 /// Keeps the `limit` most probable findings that do not lie inside a more probable one.
 std::vector<Finding> suppress_overlaps(std::vector<Finding> findings, double min_distance_mm, std::size_t limit);
 
-/// Drops each finding that touches an earlier one: a lobed nodule can draw a mark on each lobe. For findings whose
-/// diameters can be trusted.
-std::vector<Finding> merge_touching(const std::vector<Finding>& findings);
-
 /// What `Detector::detect` promises, from any findings.
 std::vector<Finding> best_findings(const Case& scan, std::vector<Finding> findings);
 

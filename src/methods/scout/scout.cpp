@@ -1,3 +1,4 @@
+#include "methods/scout/lobes.h"
 #include "methods/scout/stages.h"
 #include "nn/losses.h"
 #include "nodulekit/base/log.h"
@@ -61,7 +62,7 @@ public:
         rescorer_->rescore(scan, findings, device);
         log::debug("{}: proposer {:.3f} s, rescorer {:.3f} s ({})", scan.id, proposing_s, clock.seconds() - proposing_s,
                    device.description());
-        return merge_touching(best_findings(scan, std::move(findings)));
+        return best_findings(scan, merge_lobes(scan.hu, best_findings(scan, std::move(findings))));
     }
 
 private:
