@@ -45,7 +45,7 @@ def compare_classifiers(exemplar: Path, work: Path) -> None:
     config = BIN.parent.parent / "configs/classify/bn-prelu.toml"
     model = work / "model"
     train = ("train", "--config", config, "--data", work, "--out", model, "--set=train.max_steps=300")
-    run(BIN / "nodulekit", "classify", *train, "--quiet")
+    run(BIN / "nodulekit", "classify", *train, "--set=train.steps_per_metrics_row=1", "--quiet")
     ours = our_step_seconds(model)
 
     network, pictures = classifier(), read_pictures(files[:200])

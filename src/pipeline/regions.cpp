@@ -49,8 +49,8 @@ public:
     /// Empty for any other path.
     static std::string lesion_of(const fs::path& path) {
         static const std::regex lesion(R"((Mass|Calc)-(Training|Test)_P_\d{5}_[A-Z]{4,5}_[A-Z]{2,3}_\d{1,2})");
-        const auto found = std::find_if(path.begin(), path.end(),
-                                        [](const fs::path& part) { return std::regex_match(part.string(), lesion); });
+        const auto found =
+            std::ranges::find_if(path, [](const fs::path& part) { return std::regex_match(part.string(), lesion); });
         return found == path.end() ? "" : found->string();
     }
 

@@ -87,7 +87,7 @@ Settings::Settings(Config& config)
 
 RetinaDetector::RetinaDetector(const Settings& settings, const nn::NamedTensors& monai_weights, const Compute& compute)
     : settings_(settings), device_(compute), network_(std::make_shared<Network>()) {
-    network_->load(monai_weights, device_);
+    network_->take_weights(monai_weights, device_);
 }
 
 std::vector<at::Tensor> RetinaDetector::search(const Case& scan, const Grid& grid, const Box& input) const {

@@ -104,7 +104,7 @@ std::map<std::string, std::vector<std::int64_t>> Network::monai_shapes() const {
     return shapes;
 }
 
-void Network::load(const nn::NamedTensors& monai, const nn::Device& device) {
+void Network::take_weights(const nn::NamedTensors& monai, const nn::Device& device) {
     const std::map<std::string, std::vector<std::int64_t>> shapes = monai_shapes();
     for (const auto& [name, shape] : shapes) {
         if (!monai.contains(name) || !monai.at(name).sizes().equals(shape)) {

@@ -15,7 +15,7 @@ public:
     /// The shape of each tensor of MONAI's state dict.
     [[nodiscard]] std::map<std::string, std::vector<std::int64_t>> monai_shapes() const;
     /// Refuses missing, surplus or misshapen tensors.
-    void load(const nn::NamedTensors& monai, const nn::Device& device);
+    void take_weights(const nn::NamedTensors& monai, const nn::Device& device);
 
     /// From [1, 1, D, H, W], the `Cell`s of each level, as [D, H, W, fields] in fp32 on the CPU.
     std::vector<at::Tensor> forward(const at::Tensor& volume);

@@ -63,7 +63,7 @@ bool BoundedLbfgs::search(const at::Tensor& direction) {
                 history_.pop_front();
             }
             now_ = next;
-            std::shift_left(recent_values_.begin(), recent_values_.end(), 1);
+            std::ranges::rotate(recent_values_, recent_values_.begin() + 1);
             recent_values_.back() = now_.value;
             return true;
         }

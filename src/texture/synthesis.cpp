@@ -63,7 +63,7 @@ public:
             if (cells.sum().item<double>() == 0) {
                 throw Error("the mask leaves too little of the exemplar to learn from");
             }
-            const double power = ((maps[layer].square().mean(2) * cells).sum() / cells.sum()).item<double>();
+            const auto power = ((maps[layer].square().mean(2) * cells).sum() / cells.sum()).item<double>();
             maps[layer] = maps[layer] * gains_.emplace_back(map_scales.at(layer) / std::sqrt(power + 1e-12));
         }
         for (const Layer layer : {pool1, pool2}) {

@@ -1,5 +1,5 @@
-#include "nodulekit/data/tables.h"
 #include "nodulekit/detect/model.h"
+#include "nodulekit/eval/froc.h"
 #include "support/support.h"
 
 namespace nodulekit::test {
@@ -34,13 +34,10 @@ TEST(Calibrate, ChangesProbabilitiesAndTheThresholdButNoMark) {
     EXPECT_GT(std::abs(after.back().probability / before.back().probability - 1), 0.01);
 
     const BySeries<Labels> labels = read_labels(folder / "scans/annotations.csv", {});
-    long false_positives = 0;
-    for (const auto& [series, findings] : read_findings(folder / "by-calibrated/findings.csv")) {
-        false_positives += std::ranges::count_if(findings, [&](const Finding& f) {
-            return f.probability > info.threshold + 1e-6 && !labels.at(series).touch(f.centre, 0);
-        });
-    }
-    EXPECT_EQ(false_positives, 2);
+    const Matching matching = match_findings(read_findings(folder / "by-calibrated/findings.csv"), labels,
+                                             read_series_list(folder / "scans/seriesuids.csv"));
+    const auto shown = [&](const Finding& mark) { return mark.probability > info.threshold + 1e-6; };
+    EXPECT_EQ(std::ranges::count_if(matching.false_marks, shown), 2);
     EXPECT_THAT(calibrate("plain", "calibrated").err, HasSubstr("--force"));
     EXPECT_THAT(calibrate("calibrated", "twice").err, HasSubstr("calibrated already"));
 }

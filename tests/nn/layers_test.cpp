@@ -87,7 +87,7 @@ TEST(Convolution, PassesAGradientThroughFixedWeights) {
 }
 
 /// The values, and the gradients of the input, the norm's weight, the bias and the slopes.
-std::vector<at::Tensor> pooled_in(at::ScalarType precision, std::uint64_t seed) {
+static std::vector<at::Tensor> pooled_in(at::ScalarType precision, std::uint64_t seed) {
     torch::manual_seed(seed);
     const auto draw = [&](at::IntArrayRef shape) { return at::randn(shape).to(precision).requires_grad_(); };
     // Whole numbers tie, as the padding of a picture does. The slopes and the norm's weights have both signs.

@@ -1,3 +1,4 @@
+#include "nodulekit/geometry/resample.h"
 #include "retinanet/detector.h"
 #include "retinanet/pytorch_file.h"
 #include "support/tensors.h"
@@ -64,6 +65,26 @@ TEST(Retinanet, GivesMonaisBoxesWholeAndInWindows) {
                   {13.147, 15.834, 56.322, 24.622, 34.086, 63.000, 0.0953}});
 }
 
+TEST(Retinanet, SearchesTheLungsBoxAsItWouldThatPartByItself) {
+    const auto scan_of = [](const Box& part) {
+        // Voxels of the network's size, whose lungs are 32 x 48 x 16 of them and start on a cell of its coarsest level.
+        CtVolume hu(Grid::aligned({64, 64, 32}, {5, -70, 12}, {0.703125, 0.703125, 1.25}));
+        std::ranges::transform(values_of(scattered(0, {32, 64, 64}) * 700 - 400), hu.voxels().begin(),
+                               [](double value) { return static_cast<std::int16_t>(value); });
+        Mask lungs(hu.grid(), outside_lungs);
+        Box{{16, 0, 8}, {48, 48, 24}}.for_each([&](const Index& i) { lungs[i] = left_lung; });
+        return Case{"a", 0, crop(hu, part), crop(lungs, part)};
+    };
+    Config config;
+    const retinanet::RetinaDetector detector(retinanet::Settings(config), formula_weights(), {"cpu", "fp32"});
+    const std::vector<Finding> within = detector.detect(scan_of({{}, {64, 64, 32}}));
+    const std::vector<Finding> alone = detector.detect(scan_of({{16, 0, 8}, {48, 48, 24}}));
+    ASSERT_FALSE(within.empty() || alone.empty());
+    EXPECT_NEAR(within[0].probability, alone[0].probability, 1e-5);
+    // The smaller scan clips the box.
+    EXPECT_LT(length(within[0].centre - alone[0].centre), within[0].diameter_mm / 2);
+}
+
 TEST(Retinanet, PutsAnchorsOnCornersForWeightsFromBeforeMonaiCentredThem) {
     retinanet::Cell quiet{};
     quiet.logits.fill(-9);
@@ -81,7 +102,7 @@ TEST(StateDict, IsReadAsPyTorchSavedItAndDamageIsRefused) {
     EXPECT_THAT(tensors, SizeIs(6));
     EXPECT_TRUE(tensors.at("0.weight").equal(at::arange(6, at::kFloat).view({2, 3})));
     EXPECT_THAT(error_of([] { retinanet::read_state_dict("text"); }), HasSubstr("torch.save"));
-    EXPECT_THAT(error_of([&] { retinanet::Network().load(tensors, nn::Device({"cpu"})); }),
+    EXPECT_THAT(error_of([&] { retinanet::Network().take_weights(tensors, nn::Device({"cpu"})); }),
                 HasSubstr("not the weights of MONAI's"));
     EXPECT_ANY_THROW(retinanet::read_state_dict(file.substr(0, file.size() / 2)));
 }
