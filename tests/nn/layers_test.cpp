@@ -86,8 +86,10 @@ TEST(Convolution, PassesAGradientThroughFixedWeights) {
     EXPECT_LT(relative_error(x.grad(), exact_x.grad()), 1e-4);
 }
 
+namespace {
+
 /// The values, and the gradients of the input, the norm's weight, the bias and the slopes.
-static std::vector<at::Tensor> pooled_in(at::ScalarType precision, std::uint64_t seed) {
+std::vector<at::Tensor> pooled_in(at::ScalarType precision, std::uint64_t seed) {
     torch::manual_seed(seed);
     const auto draw = [&](at::IntArrayRef shape) { return at::randn(shape).to(precision).requires_grad_(); };
     // Whole numbers tie, as the padding of a picture does. The slopes and the norm's weights have both signs.
@@ -103,6 +105,8 @@ static std::vector<at::Tensor> pooled_in(at::ScalarType precision, std::uint64_t
     y.backward(at::randn(y.sizes()).to(precision));
     return {y, x.grad(), used ? norm->weight.grad() : y, norm->bias.grad(), slopes.grad(), norm->running_var};
 }
+
+}  // namespace
 
 TEST(Pooling, MatchesLibTorchsNormPreluAndPooling) {
     for (std::uint64_t seed = 0; seed < 6; ++seed) {
