@@ -11,13 +11,14 @@
 namespace nodulekit {
 namespace {
 
-/// About 3.5 kB of memory a pixel.
-constexpr double max_pixels = 2048.0 * 2048;
+constexpr int largest_result = 2048;
+/// Every patch of the result is compared with every patch of the exemplar.
+constexpr int largest_exemplar = 1024;
 
-void check_size(const std::string& what, int width, int height) {
-    if (std::min(width, height) < least_texture_side || 1.0 * width * height > max_pixels) {
-        throw Error("{} is {} x {}; it needs sides of at least {}, and at most {} pixels", what, width, height,
-                    least_texture_side, max_pixels);
+void check_size(const std::string& what, int width, int height, int largest) {
+    if (std::min(width, height) < least_texture_side || 1.0 * width * height > 1.0 * largest * largest) {
+        throw Error("{0} is {1} x {2}; it needs sides of at least {3}, and at most as many pixels as {4} x {4}", what,
+                    width, height, least_texture_side, largest);
     }
 }
 
@@ -70,12 +71,12 @@ Raster part_of(const Raster& picture, const Box& part) {
     return result;
 }
 
-/// To about as many pixels as a square of `side`. Any pixel that damage falls into stays marked.
+/// To at most as many pixels as a square of `side`. Any pixel that damage falls into stays marked.
 void shrink(SynthesisJob& job, int side) {
     const double scale = std::min(1.0, side / std::sqrt(1.0 * job.exemplar.width * job.exemplar.height));
     for (Raster* picture : {&job.exemplar, &job.damage}) {
-        *picture = resized(*picture, static_cast<int>(std::ceil(picture->width * scale - 1e-6)),
-                           static_cast<int>(std::ceil(picture->height * scale - 1e-6)));
+        *picture = resized(*picture, static_cast<int>(std::max(1.0, picture->width * scale + 1e-6)),
+                           static_cast<int>(std::max(1.0, picture->height * scale + 1e-6)));
     }
 }
 
@@ -127,7 +128,7 @@ void make_texture(TextureOptions options) {
                      .device = options.common.compute.device,
                      .seed = options.common.seed,
                      .on_step = {}};
-    const int side = config.integer("exemplar.size", 224, {least_texture_side, 2048});
+    const int side = config.integer("exemplar.size", 224, {least_texture_side, largest_exemplar});
     config.reject_unread_keys();
     for (const char* name : {"texture.png", "loss.csv", "loss.svg"}) {
         refuse_overwrite(options.out / name, options.common.force);
@@ -142,8 +143,9 @@ void make_texture(TextureOptions options) {
         shrink(job, side);
     }
     std::tie(job.width, job.height) = options.size.value_or(std::pair(job.exemplar.width, job.exemplar.height));
-    check_size(options.exemplar.string() + ": the part to learn from", job.exemplar.width, job.exemplar.height);
-    check_size("--size", job.width, job.height);
+    check_size(options.exemplar.string() + ": the part to learn from", job.exemplar.width, job.exemplar.height,
+               largest_exemplar);
+    check_size("--size", job.width, job.height, largest_result);
 
     const FolderLock lock(options.out);
     job.network = find_weights(options.weights);
