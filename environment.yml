@@ -16,14 +16,14 @@ dependencies:
   - tomlplusplus
   - pugixml
   - indicators
-  - gtest
-  - gmock
   - gcc=14
   - gxx=14
   - cmake
   - ninja
-  - ccache
   - mold
+  # For the checks alone, which scripts/install leaves out:
+  - gtest
+  - gmock
   - clang-tools=22.*
   - clang-22 # clang-tidy needs its built-in headers
   - ruff

@@ -4,15 +4,14 @@ the label map. Needs highdicom and SimpleITK."""
 
 import argparse
 import csv
-import importlib
 import math
 import sys
 from pathlib import Path
 from typing import Any
 
-highdicom = importlib.import_module("highdicom")
-numpy = importlib.import_module("numpy")
-itk = importlib.import_module("SimpleITK")
+import highdicom
+import numpy
+import SimpleITK as itk
 
 COLUMNS = {
     "Long Axis": "long_axis_mm",

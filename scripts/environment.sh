@@ -5,11 +5,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 export NODULEKIT_ENV="${NODULEKIT_ENV:-$PWD/.env}"
 
 wanted_packages() {
+    local edits=""
     if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then
-        sed 's/=cpu_mkl\*/=cuda*/' environment.yml
-    else
-        cat environment.yml
+        edits='s/=cpu_mkl\*/=cuda*/'
     fi
+    sed -e "$edits" -e "${without_checks:+/For the checks alone/,\$d}" environment.yml
 }
 
 create_environment() {
@@ -31,8 +31,10 @@ create_environment() {
     echo "Installing the dependencies into $NODULEKIT_ENV" >&2
     folder=$(mktemp -d)
     wanted_packages >"$folder/environment.yml"
-    rm -rf "$NODULEKIT_ENV" build/CMakeCache.txt
+    rm -rf "$NODULEKIT_ENV"
+    [[ -n ${without_checks:-} ]] || rm -f build/CMakeCache.txt
     if ! "$manager" env create --yes --prefix "$NODULEKIT_ENV" --file "$folder/environment.yml" >"$folder/log" 2>&1; then
+        rm -rf "$NODULEKIT_ENV"
         tail -n 30 "$folder/log" >&2
         echo "error: $manager could not install the dependencies; its whole log is $folder/log" >&2
         exit 1

@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NoReturn
 
-CHECKOUT = Path(__file__).resolve().parent.parent
+from program import CHECKOUT, nodulekit
 PAPERS = tomllib.loads((CHECKOUT / "workflow/tables.toml").read_text())
 FROC_COLUMNS = ["1/8", "1/4", "1/2", "1", "2", "4", "8", "CPM"]
 UNIT_COLUMNS = ["accuracy", "sensitivity", "specificity", "precision", "f1", "auc"]
@@ -25,13 +25,6 @@ Row = dict[str, str]
 
 def fail(message: str) -> NoReturn:
     sys.exit(f"error: {message}")
-
-
-def nodulekit(program: Path, *words: object) -> str:
-    done = subprocess.run([program, *map(str, words)], stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(done.returncode)
-    return done.stdout
 
 
 def table_in(download: Path, name: str) -> Path:
@@ -98,7 +91,7 @@ def unit_measures(name: str, args: argparse.Namespace, labels: list[object]) -> 
     units = [
         json.loads(
             nodulekit(
-                args.nodulekit,
+                
                 "evaluate",
                 run / "findings.csv",
                 *labels,
@@ -160,7 +153,6 @@ def main() -> None:
     parser.add_argument("--folds", help="a number or 'subsets', instead of the paper's")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="changes every config")
     parser.add_argument("--check", action="store_true", help="only check the download, and print the cost")
-    parser.add_argument("--nodulekit", type=Path, default=CHECKOUT / "build/bin/nodulekit", help="the program")
     args = parser.parse_args()
     table = PAPERS["tables"][args.table]
     folds = args.folds or table["folds"]
@@ -171,13 +163,11 @@ def main() -> None:
     labels += ["--excluded", table_in(args.download, "annotations_excluded.csv")]
     if args.check:
         return
-    if not args.nodulekit.exists():
-        fail(f"{args.nodulekit}: does not exist; run scripts/build")
 
     # The same folders as workflow/Snakefile makes, so that either can take up the other's work.
     for subset in sorted(args.download.glob("subset[0-9]")):
         nodulekit(
-            args.nodulekit,
+            
             "preprocess",
             subset,
             *([args.xml] if args.xml else []),
@@ -185,9 +175,9 @@ def main() -> None:
             "--out",
             args.out / "cases" / subset.name,
         )
-    configs = [f"--config={CHECKOUT}/configs/{name}.toml" for name in table["configs"]]
+    configs = [f"--config={name}" for name in table["configs"]]
     nodulekit(
-        args.nodulekit,
+        
         "crossval",
         *configs,
         "--data",

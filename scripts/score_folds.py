@@ -14,14 +14,10 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from bench import BIN
+from program import nodulekit
 
 Row = dict[str, str]
 PLACE = ("coordX", "coordY", "coordZ")
-
-
-def nodulekit(*words: object) -> None:
-    subprocess.run([BIN / "nodulekit", *map(str, words), "--quiet"], check=True, stdout=subprocess.DEVNULL)
 
 
 def rows_of(path: Path) -> list[Row]:

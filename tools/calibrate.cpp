@@ -9,9 +9,7 @@ namespace nodulekit::cli {
 Action calibrate_command(CLI::App& command) {
     const auto options = std::make_shared<CalibrateOptions>();
     command.add_option("FINDINGS", options->findings, "Tables of marks on unseen scans; they are pooled")->required();
-    command.add_option("--annotations", options->annotations, "Table of nodules")->required();
-    command.add_option("--excluded", options->excluded, "Table of findings that are neither hit nor miss");
-    command.add_option("--series", options->series, "List of the series that count")->required();
+    add_label_options(command, options->annotations, options->excluded, options->series);
     command.add_option("--model", options->model, "Model folder, as `train` wrote it")->required();
     command.add_option("--out", options->out, "Folder for the calibrated model")->required();
     command.add_option("--rate", options->false_positives_per_scan, "False positives per scan at the threshold")

@@ -16,13 +16,15 @@ void add_region_options(CLI::App& command, RegionSource& source) {
                        "Table of the pictures' labels, ours or CBIS-DDSM's; may be repeated");
 }
 
-Action classify_train(CLI::App& command, const std::string& command_line) {
+}  // namespace
+
+Action classify_train_command(CLI::App& command) {
     const auto options = std::make_shared<ClassifierTraining>();
-    options->command = command_line;
+
     add_region_options(command, options->source);
     command.add_option("--out", options->out, "Folder for the model, its checkpoints and metrics")->required();
     command.add_flag("--resume", options->resume, "Go on from the last checkpoint, if there is one");
-    const auto config = add_config_options(command, "configs/classify/bn-prelu.toml");
+    const auto config = add_config_options(command, "classify/bn-prelu");
     command.get_option("--config")->required();
     return [options, config](const CommonOptions& common) {
         options->common = common;
@@ -32,7 +34,7 @@ Action classify_train(CLI::App& command, const std::string& command_line) {
     };
 }
 
-Action classify_predict(CLI::App& command) {
+Action classify_predict_command(CLI::App& command) {
     const auto options = std::make_shared<PredictOptions>();
     command.add_option("INPUT", options->inputs, "Pictures or folders of them; with --findings, the scans")->required();
     command.add_option("--model", options->model, "Folder that `classify train` wrote")->required();
@@ -46,39 +48,21 @@ Action classify_predict(CLI::App& command) {
     };
 }
 
-Action classify_compare(CLI::App& command, const std::string& command_line) {
+Action classify_compare_command(CLI::App& command) {
     const auto options = std::make_shared<StudyOptions>();
-    options->command = command_line;
+
     command
-        .add_option("STUDY", options->study, "Table of tables and their configs, such as configs/classify/paper.csv")
+        .add_option("STUDY", options->study, "Table of tables and their configs, or classify/paper for the bundled one")
         ->required();
     add_region_options(command, options->source);
     command.add_option("--out", options->out, "Folder for the runs, the tables and the ROC plots")->required();
-    command.add_option("--table", options->tables, "Make only this table; may be repeated");
+    command.add_option("--table", options->tables, "Make only this table; may be repeated")->type_name("NAME");
     command.add_option("--folds", options->folds, "Folds by patient")->check(CLI::Range(2, 100));
-    command.add_option("--set", options->settings, "Change a key of every config: key=value")->allow_extra_args(false);
+    add_settings_option(command, options->settings, "every config");
     return [options](const CommonOptions& common) {
         options->common = common;
         std::cout << compare_classifiers(*options);
         return true;
-    };
-}
-
-}  // namespace
-
-Action classify_command(CLI::App& command, const std::string& command_line) {
-    command.require_subcommand(1);
-    const auto add = [&](const std::string& name, const std::string& summary) -> CLI::App& {
-        return *command.add_subcommand(name, summary)
-                    ->fallthrough()
-                    ->footer("See `classify --help` for the common options.");
-    };
-    const std::map<std::string, Action> actions{
-        {"train", classify_train(add("train", "Train a classifier on labelled regions"), command_line)},
-        {"predict", classify_predict(add("predict", "Classify pictures, or the findings in scans"))},
-        {"compare", classify_compare(add("compare", "Cross-validate variants, and tabulate"), command_line)}};
-    return [actions, &command](const CommonOptions& common) {
-        return actions.at(command.get_subcommands().front()->get_name())(common);
     };
 }
 

@@ -41,7 +41,9 @@ Action detect_command(CLI::App& command) {
                     "DICOM folder, .mhd, .mha, .nii(.gz), .nrrd, prepared case, or a tree of them")
         ->required();
     command.add_option("--out", options->out, "Folder for findings.csv, scans.csv and the reports")->required();
-    command.add_option("--export", options->exports, "Any of " + join(export_names(), ", "))
+    command.add_option("--export", options->exports, "What to write for each scan; separate several by commas")
+        ->type_name("{" + join(export_names(), ",") + "}")
+        ->default_str(join(options->exports, ","))
         ->delimiter(',')
         ->allow_extra_args(false);
     command.add_option("--outliner", options->outliner, "Model folder, instead of the bundled outliner");
@@ -50,8 +52,7 @@ Action detect_command(CLI::App& command) {
     command
         .add_option("--threshold", options->threshold, "Show findings from this probability, instead of the model's")
         ->check(CLI::Range(0.0, 1.0));
-    command.add_option("--set", options->settings, "Change a key of the model's config: key=value")
-        ->allow_extra_args(false);
+    add_settings_option(command, options->settings, "the model's config");
     return [options](const CommonOptions& common) {
         options->common = common;
         const std::vector<Outcome> outcomes = detect(*options, print_result);

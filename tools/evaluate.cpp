@@ -9,9 +9,7 @@ namespace nodulekit::cli {
 Action evaluate_command(CLI::App& command) {
     const auto options = std::make_shared<EvaluateOptions>();
     command.add_option("FINDINGS", options->findings, "Tables of marks; each is scored by itself")->required();
-    command.add_option("--annotations", options->annotations, "Table of nodules")->required();
-    command.add_option("--excluded", options->excluded, "Table of findings that are neither hit nor miss");
-    command.add_option("--series", options->series, "List of the series to score")->required();
+    add_label_options(command, options->annotations, options->excluded, options->series);
     command.add_option("--out", options->out, "Folder for the FROC plot, its table and the missed nodules");
     command.add_option("--scans", options->scans, "The scans, for a page in --out that shows the mistakes");
     command.add_option("--model", options->model,

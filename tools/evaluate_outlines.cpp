@@ -8,8 +8,7 @@ namespace nodulekit::cli {
 Action evaluate_outlines_command(CLI::App& command) {
     const auto options = std::make_shared<OutlineScoreOptions>();
     command.add_option("CROPS", options->crops, "Folder of nodule crops, or its packed file")->required();
-    command.add_option("--subset", options->subset, "Only the crops of this LUNA16 subset; -1 for all")
-        ->check(CLI::Range(-1, 9));
+    add_subset_option(command, options->subset);
     command.add_option("--scans", options->scans, "Score only these scans' nodules, each in its whole scan");
     command.add_option("--outliner", options->outliner, "Model folder, instead of the bundled outliner");
     return [options](const CommonOptions& common) {

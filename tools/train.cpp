@@ -5,10 +5,10 @@
 
 namespace nodulekit::cli {
 
-Action train_command(CLI::App& command, const std::string& command_line) {
+Action train_command(CLI::App& command) {
     const auto options = std::make_shared<TrainOptions>();
-    options->command = command_line;
-    const auto config = add_config_options(command, "configs/scout.toml");
+
+    const auto config = add_config_options(command, "scout");
     command.get_option("--config")->required();
     command.add_option("--data", options->data, "Folder of prepared cases, or of scans with annotations.csv")
         ->required();

@@ -7,8 +7,7 @@ Action transplant_command(CLI::App& command) {
     const auto options = std::make_shared<TransplantOptions>();
     command.add_option("HOST", options->hosts, "Labelled prepared cases")->required();
     command.add_option("--crops", options->crops, "Folder of nodule crops, or its packed file")->required();
-    command.add_option("--subset", options->subset, "Only the crops of this LUNA16 subset; -1 for all")
-        ->check(CLI::Range(-1, 9));
+    add_subset_option(command, options->subset);
     command.add_option("--per-scan", options->per_scan, "Transplants in each copy of a host")->check(CLI::Range(1, 50));
     command.add_option("--out", options->out, "Folder for the cases and their tables")->required();
     return [options](const CommonOptions& common) {

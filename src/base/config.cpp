@@ -61,7 +61,7 @@ Values read_with_ancestors(const fs::path& path, int depth) {
         if (name == nullptr) {
             throw UsageError("{}: 'extends' must name a config file", path.string());
         }
-        values.merge(read_with_ancestors(path.parent_path() / *name, depth + 1));
+        values.merge(read_with_ancestors(find_config(*name, path.parent_path()), depth + 1));
     }
     return values;
 }
@@ -82,7 +82,11 @@ int whole_within(const std::string& key, double value, Config::Range range) {
 
 }  // namespace
 
-Config Config::from_file(const fs::path& path) { return Config(read_with_ancestors(path, 0)); }
+Config Config::from_file(const fs::path& path) { return Config(read_with_ancestors(find_config(path), 0)); }
+
+void Config::set(const std::vector<std::string>& assignments) {
+    std::ranges::for_each(assignments, [&](const std::string& assignment) { set(assignment); });
+}
 
 void Config::set(const std::string& assignment) {
     const std::size_t equals = assignment.find('=');

@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "nodulekit/base/error.h"
+#include "nodulekit/base/text.h"
 
 namespace nodulekit {
 namespace {
@@ -152,13 +153,9 @@ std::vector<fs::path> list_files(const fs::path& folder, const fs::path& passed_
 }
 
 std::string file_name_for(std::string_view id) {
-    std::string name;
-    for (const char letter : id) {
-        const auto byte = static_cast<unsigned char>(letter);
-        const bool special = std::iscntrl(byte) != 0 || std::string_view("/\\%").find(letter) != std::string_view::npos;
-        name += special || (name.empty() && letter == '.') ? std::format("%{:02X}", byte) : std::string(1, letter);
-    }
-    return name;
+    const std::string name =
+        percent_encoded(id, [](unsigned char c) { return std::iscntrl(c) == 0 && c != '/' && c != '\\' && c != '%'; });
+    return name.starts_with('.') ? "%2E" + name.substr(1) : name;
 }
 
 FolderLock::FolderLock(const fs::path& folder, Wait wait) {

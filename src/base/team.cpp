@@ -1,10 +1,7 @@
 #include "nodulekit/base/team.h"
 
-#include <dlfcn.h>
-
 #include <utility>
 
-#include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
 
 namespace nodulekit {
@@ -18,15 +15,13 @@ const Team*& current_team() {
 
 }  // namespace
 
+Supplied<std::unique_ptr<Team>()> join_mpi(mpi_library);
+
 const Team& team() { return *current_team(); }
 
 void as_team_member(const std::function<void()>& work) {
-    // A library of its own, so that no other run waits for MPI to load, or needs it installed.
-    void* library = dlopen("libnodulekit_mpi.so", RTLD_NOW | RTLD_GLOBAL);
-    if (library == nullptr) {
-        throw Error("--distributed needs a build with MPI: {}", dlerror());
-    }
-    const Team* joined = reinterpret_cast<const Team* (*)()>(dlsym(library, "nodulekit_join_mpi"))();
+    // A failure must not sign off, which would wait for the others for ever.
+    const Team* joined = join_mpi().release();
     const Team* before = std::exchange(current_team(), joined);
     if (joined->size == 1) {
         log::warning(

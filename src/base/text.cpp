@@ -88,6 +88,15 @@ std::string markup_text(std::string_view text) {
     return result;
 }
 
+std::string percent_encoded(std::string_view text, const std::function<bool(unsigned char)>& kept) {
+    std::string result;
+    for (const char letter : text) {
+        const auto byte = static_cast<unsigned char>(letter);
+        result += kept(byte) ? std::string(1, letter) : std::format("%{:02X}", byte);
+    }
+    return result;
+}
+
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
     const auto best = std::ranges::min_element(
         candidates, {}, [&](const std::string& candidate) { return edit_distance(word, candidate); });

@@ -1,7 +1,9 @@
 #include <numbers>
 
 #include "classifier/networks.h"
+#include "nn/blocks.h"
 #include "nn/trainer.h"
+#include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/parallel.h"
 
@@ -120,9 +122,7 @@ private:
 
 Classifier load(const Settings& settings, const StoredTensors& weights, const nn::Device& device) {
     const auto network = std::make_shared<Network>(settings.network);
-    nn::copy_from_stored(weights, nn::state_of(*network));
-    network->to(device.where);
-    network->eval();
+    nn::load_frozen(*network, weights, device);
     return [network, device, count = settings.views](const RegionList& regions) {
         constexpr std::size_t views_at_once = 16;
         const torch::NoGradGuard no_grad;
@@ -144,6 +144,10 @@ Classifier load(const Settings& settings, const StoredTensors& weights, const nn
         return probabilities;
     };
 }
+
+const MethodRegistration registration("classifier", [](Config& /*config*/) -> std::unique_ptr<Method> {
+    throw UsageError("this is a classifier, which `nodulekit classify` trains and runs");
+});
 
 [[maybe_unused]] const bool supplied = make_classifier_method.supply([](Config& config) {
     const Settings settings(config);

@@ -16,7 +16,7 @@ void paint_ball(const Nodule& ball, float value, Volume<float>& shares) {
 }  // namespace
 
 void add_shares(const Volume<float>& outline, Volume<float>& shares) {
-    const Box box = shares.grid().box_around(outline.grid().centre(), outline.grid().radius_mm());
+    const Box box = shares.grid().box_around(outline.grid());
     if (box.empty()) {
         return;
     }

@@ -11,18 +11,19 @@ namespace {
 
 using Patients = std::set<std::uint32_t>;
 
-/// Patients with nodules first, so that dealing them out in turn spreads the nodules evenly.
-std::vector<std::uint32_t> patients_in_dealing_order(const CaseList& cases) {
-    std::map<std::uint32_t, bool> has_nodules;
+Positives patients_of(const CaseList& cases) {
+    Positives has_nodules;
     for (const Case* scan : cases) {
         has_nodules[scan->patient_group] |= scan->labels && !scan->labels->nodules.empty();
     }
+    return has_nodules;
+}
+
+/// The positives first, so that dealing patients out in turn spreads those evenly.
+std::vector<std::uint32_t> dealing_order(const Positives& positives) {
     std::vector<std::uint32_t> patients;
-    patients.reserve(has_nodules.size());
-    for (const auto& entry : has_nodules) {
-        patients.push_back(entry.first);
-    }
-    std::ranges::stable_partition(patients, [&](std::uint32_t patient) { return has_nodules[patient]; });
+    std::ranges::transform(positives, std::back_inserter(patients), &Positives::value_type::first);
+    std::ranges::stable_partition(patients, [&](std::uint32_t patient) { return positives.at(patient); });
     return patients;
 }
 
@@ -104,18 +105,15 @@ Folds folds_of(const std::vector<Case>& cases, const SplitSettings& settings) {
         return subset_folds(cases);
     }
     const int count = settings.folds < 0 ? 5 : settings.folds;
-    const std::vector<std::uint32_t> patients = patients_in_dealing_order(sorted_cases(cases));
-    if (std::ssize(patients) < count) {
-        throw UsageError("{} cannot fill {} folds", counted(patients.size(), "patient"), count);
-    }
     Folds folds;
-    int turn = 0;
-    std::ranges::for_each(patients, [&](std::uint32_t patient) { folds[turn++ % count].insert(patient); });
+    for (const auto& [patient, fold] : deal_folds(patients_of(sorted_cases(cases)), count)) {
+        folds[fold].insert(patient);
+    }
     return folds;
 }
 
 Patients share_of_patients(const CaseList& cases, double share) {
-    const std::vector<std::uint32_t> patients = patients_in_dealing_order(cases);
+    const std::vector<std::uint32_t> patients = dealing_order(patients_of(cases));
     const auto wanted = static_cast<std::size_t>(std::ceil(share * static_cast<double>(patients.size()) - 1e-9));
     const std::size_t count = patients.empty() ? 0 : std::min(wanted, patients.size() - 1);
     Patients chosen;
@@ -126,6 +124,17 @@ Patients share_of_patients(const CaseList& cases, double share) {
 }
 
 }  // namespace
+
+std::map<std::uint32_t, int> deal_folds(const Positives& patients, int count) {
+    if (std::ssize(patients) < count) {
+        throw UsageError("{} cannot fill {} folds", counted(patients.size(), "patient"), count);
+    }
+    std::map<std::uint32_t, int> fold_of;
+    for (const std::uint32_t patient : dealing_order(patients)) {
+        fold_of.emplace(patient, static_cast<int>(fold_of.size()) % count);
+    }
+    return fold_of;
+}
 
 SplitSettings::SplitSettings(Config& config)
     : validation_list(config.text("data.validation", "")),

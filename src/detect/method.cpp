@@ -26,9 +26,7 @@ std::unique_ptr<Method> make_method(Config& config) {
     if (const auto found = registry().find(name); found != registry().end()) {
         return found->second(config);
     }
-    if (name == "classifier") {
-        throw UsageError("this is a classifier, which `nodulekit classify` trains and runs");
-    }
+
     std::vector<std::string> known;
     for (const auto& entry : registry()) {
         known.push_back(entry.first);

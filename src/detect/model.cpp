@@ -1,9 +1,8 @@
 #include "nodulekit/detect/model.h"
 
-#include <dlfcn.h>
-
 #include "base/json.h"
 #include "nodulekit/base/error.h"
+#include "nodulekit/base/library.h"
 #include "nodulekit/base/text.h"
 
 namespace nodulekit {
@@ -78,11 +77,6 @@ void Model::save(const fs::path& folder) const {
     });
 }
 
-fs::path bundled_model(const std::string& name) {
-    // Beside this library rather than the program, so that it is found from other programs too.
-    Dl_info library{};
-    dladdr(format_name.data(), &library);
-    return fs::weakly_canonical(library.dli_fname).parent_path().parent_path() / "share" / "nodulekit" / name;
-}
+fs::path bundled_model(const std::string& name) { return shared_folder() / name; }
 
 }  // namespace nodulekit

@@ -3,7 +3,6 @@
 #include "nodulekit/base/error.h"
 #include "nodulekit/data/masks.h"
 #include "nodulekit/geometry/morphology.h"
-#include "nodulekit/geometry/resample.h"
 
 namespace nodulekit {
 
@@ -49,12 +48,9 @@ std::vector<Tile> plan_tiles(const Index& size, double max_tile_voxels, int halo
 
 std::vector<Tile> plan_equal_tiles(const Case& scan, const Grid& grid, const Index& size, int halo) {
     const Mask lungs = lung_labels_on(scan, grid);
-    const auto part_in = [&](const Box& box) {
-        const Box found = bounding_box(crop(lungs, box));
-        return Box{box.begin + found.begin, box.begin + found.end};
-    };
+
     // Each slab, and each of its rows, starts where its own part of the lungs does, which saves tiles at the rim.
-    std::vector<Box> parts{part_in(grid.box())};
+    std::vector<Box> parts{bounding_box(lungs)};
     for (const int axis : {2, 1, 0}) {
         const int core = size[axis] == 1 || size[axis] >= grid.size()[axis] ? size[axis] : size[axis] - 2 * halo;
         std::vector<Box> finer;
@@ -63,7 +59,7 @@ std::vector<Tile> plan_equal_tiles(const Case& scan, const Grid& grid, const Ind
                 Box piece = part;
                 piece.begin[axis] = begin;
                 piece.end[axis] = std::min(begin + core, part.end[axis]);
-                if (const Box filled = part_in(piece); !filled.empty()) {
+                if (const Box filled = bounding_box(lungs, piece); !filled.empty()) {
                     finer.push_back(filled);
                 }
             }

@@ -1,6 +1,9 @@
 #include "nodulekit/eval/roc.h"
 
 #include <algorithm>
+#include <format>
+
+#include "nodulekit/base/plot.h"
 
 namespace nodulekit {
 namespace {
@@ -26,6 +29,15 @@ double Confusion::sensitivity() const { return share(true_positives, false_negat
 double Confusion::specificity() const { return share(true_negatives, false_positives); }
 double Confusion::precision() const { return share(true_positives, false_positives); }
 double Confusion::f1() const { return share(2 * true_positives, false_positives + false_negatives); }
+
+std::string plot_rocs(const std::string& title, const std::vector<std::pair<std::string, RocCurve>>& curves) {
+    std::vector<Curve> lines;
+    lines.reserve(curves.size());
+    for (const auto& [name, roc] : curves) {
+        lines.push_back({std::format("{}: AUC {:.3f}", name, roc.area), roc.false_positive_rates, roc.sensitivities});
+    }
+    return plot_svg(title, {"1 - specificity", ticks_up_to(1)}, {"sensitivity", ticks_up_to(1)}, lines);
+}
 
 RocCurve::RocCurve(std::vector<Judgement> judgements) {
     std::ranges::sort(judgements, std::greater{}, &Judgement::score);

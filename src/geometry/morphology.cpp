@@ -99,10 +99,7 @@ public:
             Component& component = result[component_of[root(i)]];
             component.runs.push_back(run);
             component.voxel_count += static_cast<std::size_t>(run.length);
-            for (int axis = 0; axis < 3; ++axis) {
-                component.box.begin[axis] = std::min(component.box.begin[axis], run.first[axis]);
-                component.box.end[axis] = std::max(component.box.end[axis], end[axis]);
-            }
+            component.box = component.box.joined({run.first, end});
         }
         return result;
     }
@@ -130,19 +127,29 @@ Mask erode(const Mask& mask, double radius_mm) {
     return select(distances_to(mask, false, radius_mm), [](std::uint8_t d) { return d > reached; });
 }
 
-Box bounding_box(const Mask& mask) {
-    const Index size = mask.size();
-    Box box{size, {}};
-    Box{{}, {1, size.y, size.z}}.for_each([&](const Index& start) {
-        const std::string_view row(reinterpret_cast<const char*>(&mask[start]), static_cast<std::size_t>(size.x));
+Box bounding_box(const Mask& mask) { return bounding_box(mask, mask.grid().box()); }
+
+Box bounding_box(const Mask& mask, const Box& part) {
+    Box box{part.end, part.begin};
+    Box{part.begin, {part.begin.x + 1, part.end.y, part.end.z}}.for_each([&](const Index& start) {
+        const std::string_view row(reinterpret_cast<const char*>(&mask[start]),
+                                   static_cast<std::size_t>(part.size().x));
         if (const std::size_t first = row.find_first_not_of('\0'); first != std::string_view::npos) {
-            const auto last = static_cast<int>(row.find_last_not_of('\0'));
-            box.begin = {std::min(box.begin.x, static_cast<int>(first)), std::min(box.begin.y, start.y),
-                         std::min(box.begin.z, start.z)};
-            box.end = {std::max(box.end.x, last + 1), std::max(box.end.y, start.y + 1), start.z + 1};
+            box = box.joined({start + Index{static_cast<int>(first), 0, 0},
+                              start + Index{static_cast<int>(row.find_last_not_of('\0')) + 1, 1, 1}});
         }
     });
     return box;
+}
+
+void subtract(Mask& mask, const Mask& other) {
+    std::ranges::transform(mask.voxels(), other.voxels(), mask.voxels().begin(), std::greater{});
+}
+
+VoxelPoint Component::centre() const {
+    Vector sum;
+    for_each([&](const Index& i) { sum = sum + as_vector(i); });
+    return VoxelPoint{} + sum * (1 / static_cast<double>(voxel_count));
 }
 
 std::vector<Component> connected_components(const Mask& mask, Connect connect) {

@@ -12,7 +12,7 @@ namespace {
 template <class Out>
 Out convert(float value) {
     if constexpr (std::is_integral_v<Out>) {
-        return static_cast<Out>(value + std::copysign(0.5F, value));
+        return rounded_hu(value);
     } else {
         return value;
     }
@@ -162,55 +162,6 @@ void resample_obliquely(const Volume<In>& source, Volume<Out>& result, Out outsi
     });
 }
 
-/// For each patient axis, the grid's axis that runs most nearly along it.
-Index nearest_axes(const Grid& grid) {
-    std::array order{0, 1, 2};
-    Index best;
-    double best_agreement = -1;
-    for (bool more = true; more; more = std::ranges::next_permutation(order).found) {
-        const double agreement = std::abs(unit(grid.step_mm(order[0])).x) + std::abs(unit(grid.step_mm(order[1])).y) +
-                                 std::abs(unit(grid.step_mm(order[2])).z);
-        if (agreement > best_agreement) {
-            best_agreement = agreement;
-            best = {order[0], order[1], order[2]};
-        }
-    }
-    return best;
-}
-
-/// `axes` says which of the scan's axes runs along each patient axis, forwards or backwards.
-CtVolume reorder(CtVolume scan, const Index& axes, const Vector& spacing_mm) {
-    const Grid& grid = scan.grid();
-    Index size;
-    Index first;
-    std::array<std::ptrdiff_t, 3> strides{};
-    for (int axis = 0; axis < 3; ++axis) {
-        const int own = axes[axis];
-        const bool backwards = grid.step_mm(own)[axis] < 0;
-        Index next;
-        next[own] = 1;
-        size[axis] = grid.size()[own];
-        first[own] = backwards ? size[axis] - 1 : 0;
-        strides.at(static_cast<std::size_t>(axis)) =
-            static_cast<std::ptrdiff_t>(grid.offset(next)) * (backwards ? -1 : 1);
-    }
-    const Grid aligned = Grid::aligned(size, grid.to_world(first), spacing_mm);
-    if (first == Index{} && axes == Index{0, 1, 2}) {
-        return {aligned, scan.storage()};
-    }
-    CtVolume result(aligned);
-    parallel_for(size.z, [&](int z) {
-        for (int y = 0; y < size.y; ++y) {
-            const std::int16_t* in = &scan[first] + y * strides[1] + z * strides[2];
-            std::int16_t* out = result.row(y, z);
-            for (int x = 0; x < size.x; ++x) {
-                out[x] = in[x * strides[0]];
-            }
-        }
-    });
-    return result;
-}
-
 }  // namespace
 
 template <class Out, class In>
@@ -227,90 +178,5 @@ Volume<Out> resample(const Volume<In>& source, const Grid& target, Out outside) 
 template CtVolume resample(const CtVolume&, const Grid&, std::int16_t);
 template Volume<float> resample(const CtVolume&, const Grid&, float);
 template Volume<float> resample(const Volume<float>&, const Grid&, float);
-
-CtVolume align_to_patient(CtVolume scan) {
-    constexpr double negligible_mm = 0.05;
-    const Grid& grid = scan.grid();
-    const Index axes = nearest_axes(grid);
-    Vector spacing_mm;
-    double worst_drift_mm = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-        Vector sideways = grid.step_mm(axes[axis]);
-        spacing_mm[axis] = length(sideways);
-        sideways[axis] = 0;
-        worst_drift_mm = std::max(worst_drift_mm, length(sideways) * grid.size()[axes[axis]]);
-    }
-    if (worst_drift_mm < negligible_mm) {
-        return reorder(std::move(scan), axes, spacing_mm);
-    }
-    // Tilted slices cut across the new ones, so finer slices keep the interpolation from blurring them further.
-    spacing_mm.z = std::min(spacing_mm.z, std::max({spacing_mm.z / 2, spacing_mm.x, 1.0}));
-    return resample(scan, grid.aligned_cover(spacing_mm), air_hu);
-}
-
-CtVolume shrink(const CtVolume& source, const Index& factors) {
-    const Grid& fine = source.grid();
-    const Index size{fine.size().x / factors.x, fine.size().y / factors.y, fine.size().z / factors.z};
-    const VoxelPoint first{(factors.x - 1) / 2.0, (factors.y - 1) / 2.0, (factors.z - 1) / 2.0};
-    CtVolume result(Grid(size, fine.to_world(first),
-                         {fine.step_mm(0) * factors.x, fine.step_mm(1) * factors.y, fine.step_mm(2) * factors.z}));
-    const float share = 1.0F / static_cast<float>(factors.x * factors.y * factors.z);
-    parallel_for(size.z, [&](int z) {
-        std::vector<int> sums(static_cast<std::size_t>(fine.size().x));
-        for (int y = 0; y < size.y; ++y) {
-            std::ranges::fill(sums, 0);
-            Box{{}, {1, factors.y, factors.z}}.for_each([&](const Index& i) {
-                const std::int16_t* in = source.row(y * factors.y + i.y, z * factors.z + i.z);
-                std::ranges::transform(sums, std::span(in, sums.size()), sums.begin(), std::plus{});
-            });
-            std::int16_t* out = result.row(y, z);
-            auto next = sums.begin();
-            for (int x = 0; x < size.x; ++x) {
-                int sum = 0;
-                for (int i = 0; i < factors.x; ++i) {
-                    sum += *next++;
-                }
-                out[x] = convert<std::int16_t>(static_cast<float>(sum) * share);
-            }
-        }
-    });
-    return result;
-}
-
-void blur_axis(Volume<float>& volume, int axis, double sigma_voxels) {
-    if (sigma_voxels < 0.1) {
-        return;
-    }
-    const int radius = static_cast<int>(std::ceil(2.5 * sigma_voxels));
-    // Bessel weights are the discrete Gaussian: their variance is right even for a sigma under one voxel.
-    std::vector<double> weights;
-    double total = 0;
-    for (int shift = -radius; shift <= radius; ++shift) {
-        total += weights.emplace_back(std::cyl_bessel_i(std::abs(shift), sigma_voxels * sigma_voxels));
-    }
-    const Index size = volume.size();
-    Volume<float> result(volume.grid(), 0.0F);
-    parallel_for(size.z, [&](int z) {
-        for (int y = 0; y < size.y; ++y) {
-            float* out = result.row(y, z);
-            int shift = -radius;
-            for (const double unscaled : weights) {
-                const auto weight = static_cast<float>(unscaled / total);
-                const float* in = volume.row(axis == 1 ? std::clamp(y + shift, 0, size.y - 1) : y,
-                                             axis == 2 ? std::clamp(z + shift, 0, size.z - 1) : z);
-                const int along = axis == 0 ? shift : 0;
-                const int begin = std::clamp(-along, 0, size.x);
-                const int end = std::clamp(size.x - along, begin, size.x);
-                std::for_each(out, out + begin, [&](float& sum) { sum += weight * in[0]; });
-                for (int x = begin; x < end; ++x) {
-                    out[x] += weight * in[x + along];
-                }
-                std::for_each(out + end, out + size.x, [&](float& sum) { sum += weight * in[size.x - 1]; });
-                ++shift;
-            }
-        }
-    });
-    volume = std::move(result);
-}
 
 }  // namespace nodulekit

@@ -14,6 +14,9 @@ namespace nodulekit::dicom {
 /// Parses a file. Its pixel data stays on disk until it is asked for.
 OFCondition load(const fs::path& path, DcmFileFormat& file);
 
+/// Throws where `load` fails.
+void load_whole(const fs::path& path, DcmFileFormat& file);
+
 /// Empty where the attribute is absent.
 inline std::string text_of(DcmItem& item, const DcmTagKey& tag) {
     OFString value;

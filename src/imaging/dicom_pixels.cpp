@@ -107,13 +107,17 @@ OFCondition load(const fs::path& path, DcmFileFormat& file) {
     return file.loadFile(path.c_str());
 }
 
+void load_whole(const fs::path& path, DcmFileFormat& file) {
+    if (const OFCondition loaded = load(path, file); loaded.bad()) {
+        throw Error("is not readable as DICOM: {}", loaded.text());
+    }
+}
+
 void decode_frames(std::span<const Destination> frames) {
     const fs::path& path = frames.front().slice->file;
     with_context(path.string(), [&] {
         DcmFileFormat file;
-        if (const OFCondition loaded = load(path, file); loaded.bad()) {
-            throw Error("is not readable as DICOM: {}", loaded.text());
-        }
+        load_whole(path, file);
         DcmDataset& data = *file.getDataset();
         const PixelFormat format(data);
         if (std::string_view(DcmXfer(data.getOriginalXfer()).getXferName()).find("JPEG 2000") !=

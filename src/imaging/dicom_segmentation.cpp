@@ -10,6 +10,7 @@
 #include <set>
 
 #include "imaging/dicom_source.h"
+#include "nodulekit/geometry/morphology.h"
 #include "nodulekit/imaging/dicom_results.h"
 
 namespace nodulekit {
@@ -34,11 +35,7 @@ std::map<std::size_t, Mask> frames_of(const Mask& mask, const std::vector<const 
     std::map<std::size_t, Mask> frames;
     for (std::size_t place = 0; place < slices.size(); ++place) {
         const Grid grid = grid_of(*slices[place], 1);
-        grid.box_around(centre, mask.grid().radius_mm()).for_each([&](const Index& i) {
-            if (mask.at(grid.to_world(i), 0) != 0) {
-                frames.try_emplace(place, grid, 0).first->second[i] = 1;
-            }
-        });
+        for_voxels_under(mask, grid, [&](const Index& i) { frames.try_emplace(place, grid, 0).first->second[i] = 1; });
     }
     if (frames.empty()) {  // It lies within a gap between slices, and a segment needs a frame.
         const auto nearest = std::ranges::min_element(

@@ -143,10 +143,8 @@ CtVolume respace(const CtVolume& hu, const std::vector<double>& heights_mm, doub
         const auto above = std::upper_bound(heights_mm.begin() + 1, heights_mm.end() - 1, height_mm);
         const auto weight = static_cast<float>((height_mm - *(above - 1)) / (*above - *(above - 1)));
         const auto upper = static_cast<int>(above - heights_mm.begin());
-        std::ranges::transform(hu.slice(upper - 1), hu.slice(upper), result.slice(z).begin(), [=](float a, float b) {
-            const float value = a + (b - a) * weight;
-            return static_cast<std::int16_t>(value + std::copysign(0.5F, value));
-        });
+        std::ranges::transform(hu.slice(upper - 1), hu.slice(upper), result.slice(z).begin(),
+                               [=](float a, float b) { return rounded_hu(a + (b - a) * weight); });
     });
     return result;
 }

@@ -19,15 +19,16 @@ cv::Mat view_of(const Raster& picture) {
     return {picture.height, picture.width, CV_8UC3, const_cast<std::uint8_t*>(picture.bytes.data())};
 }
 
-Raster from_dicom(const fs::path& path) {
+Raster from_dicom(const fs::path& path, Levels levels) {
     DcmFileFormat file;
-    if (const OFCondition loaded = dicom::load(path, file); loaded.bad()) {
-        throw Error("is not readable as DICOM: {}", loaded.text());
-    }
+    dicom::load_whole(path, file);
     DicomImage image(&file, file.getDataset()->getOriginalXfer());
     if (image.getStatus() != EIS_Normal || image.isMonochrome() == 0 || image.getFrameCount() != 1) {
         throw Error("is DICOM, but not one grey picture that can be decoded ({})",
                     DicomImage::getString(image.getStatus()));
+    }
+    if (levels == Levels::stretched) {
+        image.setMinMaxWindow();
     }
     cv::Mat grey(static_cast<int>(image.getHeight()), static_cast<int>(image.getWidth()), CV_8U);
     if (image.getOutputData(grey.data, grey.total(), 8) == 0) {
@@ -38,23 +39,28 @@ Raster from_dicom(const fs::path& path) {
     return picture;
 }
 
-Raster decoded(std::string_view bytes) {
+Raster decoded(std::string_view bytes, Levels levels) {
+    const int flags = cv::IMREAD_COLOR_RGB | (levels == Levels::stretched ? cv::IMREAD_ANYDEPTH : 0);
     const cv::Mat image =
-        bytes.empty() ? cv::Mat() : cv::imdecode({bytes.data(), static_cast<int>(bytes.size())}, cv::IMREAD_COLOR_RGB);
+        bytes.empty() ? cv::Mat() : cv::imdecode({bytes.data(), static_cast<int>(bytes.size())}, flags);
     if (image.empty()) {
         throw Error("is no PNG, JPEG, TIFF or DICOM picture, or is damaged");
     }
     Raster picture(image.cols, image.rows);
-    image.copyTo(view_of(picture));
+    if (levels == Levels::stretched) {
+        cv::normalize(image, view_of(picture), 0, 255, cv::NORM_MINMAX, CV_8U);
+    } else {
+        image.copyTo(view_of(picture));
+    }
     return picture;
 }
 
 }  // namespace
 
-Raster read_raster(const fs::path& path) {
+Raster read_raster(const fs::path& path, Levels levels) {
     const std::string bytes = read_text(path, max_file_bytes);
     const bool is_dicom = bytes.size() > dicom_preamble_bytes && bytes.compare(dicom_preamble_bytes, 4, "DICM") == 0;
-    return with_context(path.string(), [&] { return is_dicom ? from_dicom(path) : decoded(bytes); });
+    return with_context(path.string(), [&] { return is_dicom ? from_dicom(path, levels) : decoded(bytes, levels); });
 }
 
 void write_png(const Raster& picture, const fs::path& path) {

@@ -24,7 +24,10 @@ inline Lanes load_spaced(const float* from, Size step) {
 inline void store(float* to, Lanes lanes) { std::memcpy(to, &lanes, sizeof lanes); }
 
 /// `values` where `signs` are positive, and `slope` times them elsewhere: a leaky ReLU, or its derivative.
-inline Lanes gate(Lanes values, Lanes signs, float slope) { return signs > 0 ? values : values * slope; }
+template <class Slope>
+Lanes gate(Lanes values, Lanes signs, Slope slope) {
+    return signs > 0 ? values : values * slope;
+}
 
 /// `place` counts from the start of the maps, and `channel` from the start of a cell.
 inline Lanes finish(Lanes values, const Finish& steps, Size place, Size channel) {

@@ -15,7 +15,7 @@ struct Activation {
         : scale(load(layer.scale + channel)), shift(load(layer.shift + channel)), slope(load(layer.slope + channel)) {}
 
     [[nodiscard]] Lanes normalized(Lanes x) const { return x * scale + shift; }
-    [[nodiscard]] Lanes gated(Lanes values, Lanes signs) const { return signs > 0 ? values : values * slope; }
+    [[nodiscard]] Lanes gated(Lanes values, Lanes signs) const { return gate(values, signs, slope); }
 
     Lanes scale;
     Lanes shift;

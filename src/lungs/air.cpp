@@ -80,14 +80,13 @@ void remove_gas_below(const CtVolume& hu, const Box& lungs, Mask& air) {
     std::ranges::transform(air.voxels(), hu.voxels(), light.voxels().begin(),
                            [](std::uint8_t is_air, std::int16_t value) { return is_air != 0 && value < parting_hu; });
     for (const Component& pocket : connected_components(light, Connect::in_3d)) {
-        if (static_cast<double>(pocket.voxel_count) * hu.grid().voxel_volume_mm3() < 1000 * smallest_fragment_ml) {
+        if (pocket.volume_ml(hu.grid()) < smallest_fragment_ml) {
             break;
         }
         if (pocket.box.end.z < lungs.begin.z + lungs.size().z / 2 && typical_hu(hu, pocket) < densest_gas_hu) {
             Mask gas(air.grid(), 0);
             paint(gas, pocket, 1);
-            std::ranges::transform(air.voxels(), dilate(gas, gas_rim_mm).voxels(), air.voxels().begin(),
-                                   std::greater{});
+            subtract(air, dilate(gas, gas_rim_mm));
         }
     }
 }
@@ -126,7 +125,7 @@ Mask find_lung_air(const CtVolume& hu, const Mask& body) {
     const std::vector<Component> pockets = connected_components(enclosed, Connect::in_3d);
     const Component* largest = nullptr;
     for (const Component& pocket : pockets) {
-        if (static_cast<double>(pocket.voxel_count) * hu.grid().voxel_volume_mm3() < 1000 * smallest_fragment_ml) {
+        if (pocket.volume_ml(hu.grid()) < smallest_fragment_ml) {
             break;
         }
         const int density = typical_hu(hu, pocket);

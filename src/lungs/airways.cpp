@@ -66,13 +66,12 @@ void remove_airways(const CtVolume& hu, double midline_x, Mask& air) {
             break;
         }
     }
-    const Mask with_wall = dilate(airways, std::max(wall_mm, 1.5 * spacing.x));
-    std::ranges::transform(air.voxels(), with_wall.voxels(), air.voxels().begin(), std::greater{});
+    subtract(air, dilate(airways, std::max(wall_mm, 1.5 * spacing.x)));
     // What the wall leaves of the airways are crumbs and the throat, which would each grow a margin.
     const std::vector<Component> pieces = connected_components(air, Connect::in_3d);
     for (const Component& piece : pieces) {
         const bool above_lungs = piece.box.begin.z >= pieces.front().box.end.z;
-        if (above_lungs || static_cast<double>(piece.voxel_count) * hu.grid().voxel_volume_mm3() < 4000) {
+        if (above_lungs || piece.volume_ml(hu.grid()) < 4) {
             paint(air, piece, 0);
         }
     }

@@ -33,8 +33,8 @@ public:
     }
 };
 
-}  // namespace
+[[maybe_unused]] const bool supplied = join_mpi.supply([] { return std::make_unique<MpiTeam>(); });
 
-extern "C" const Team* nodulekit_join_mpi() { return new MpiTeam; }
+}  // namespace
 
 }  // namespace nodulekit

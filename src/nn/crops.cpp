@@ -2,6 +2,7 @@
 
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/data/masks.h"
+#include "nodulekit/data/measurement.h"
 #include "nodulekit/geometry/morphology.h"
 #include "nodulekit/geometry/resample.h"
 
@@ -12,6 +13,24 @@ namespace {
 std::size_t voxels_at_once(const Device& device) {
     return device.where.is_cuda() ? std::size_t{1} << 22
                                   : std::size_t{230'000} * static_cast<std::size_t>(std::min(thread_count(), 8));
+}
+
+constexpr double full_byte = 255;
+
+/// Each connected group of voxels, with its mean probability. `probabilities` are in 255ths, and 0 under the threshold.
+std::vector<Finding> candidates_in(const Mask& probabilities) {
+    const Grid& grid = probabilities.grid();
+    std::vector<Finding> candidates;
+    for (const Component& part : connected_components(probabilities, Connect::in_3d)) {
+        const auto count = static_cast<double>(part.voxel_count);
+        double probability = 0;
+        part.for_each([&](const Index& i) { probability += probabilities[i] / full_byte; });
+
+        // Dice drives nearly every voxel to 0 or 1, so a speck would tie with a nodule. It counts as partly background.
+        candidates.push_back({grid.to_world(part.centre()), probability / (count + 10 / grid.voxel_volume_mm3()),
+                              diameter_of_volume(count * grid.voxel_volume_mm3())});
+    }
+    return candidates;
 }
 
 }  // namespace
@@ -106,8 +125,7 @@ std::vector<Grid> cubes_around(std::span<const Finding> findings, int side, doub
 }
 
 std::vector<Mask> segment_findings(const Case& scan, std::span<const Finding> findings, const CropSettings& settings,
-                                   int side, const Device& device,
-                                   const std::function<at::Tensor(const at::Tensor&)>& logits_of) {
+                                   int side, const Device& device, const Logits& logits_of) {
     const std::vector<Grid> grids = cubes_around(findings, side, settings.spacing_mm);
     std::vector<Mask> masks;
     for_inputs(scan, grids, settings, device, [&](std::size_t /*first*/, const at::Tensor& input) {
@@ -126,6 +144,26 @@ std::vector<Mask> segment_findings(const Case& scan, std::span<const Finding> fi
         }
     });
     return masks;
+}
+
+std::vector<Finding> segment_scan(const Case& scan, const CropSettings& settings, const Segmenting& how,
+                                  const Device& device, const Logits& logits_of) {
+    const Grid whole = search_grid(scan, settings.spacing_mm, 1);
+    std::vector<Tile> tiles = plan_equal_tiles(scan, whole, Index{how.side, how.side, how.side}, halo_of(how.side));
+    std::ranges::for_each(tiles, [&](Tile& tile) { tile.trim(halo_of(how.side), how.stride, how.least_side); });
+    const std::vector<Grid> grids = inputs_of(tiles, whole);
+    Mask probabilities(whole, 0);
+    for_inputs(scan, grids, settings, device, [&](std::size_t first, const at::Tensor& volumes) {
+        const at::Tensor output = logits_of(volumes).sigmoid().cpu().contiguous();
+        for (std::int64_t sample = 0; sample < output.size(0); ++sample, ++first) {
+            const Volume<float> own = view_records<float>(output, sample, grids[first]);
+            tiles[first].core.for_each([&](const Index& i) {
+                const float probability = own[i - tiles[first].input.begin];
+                probabilities[i] = static_cast<std::uint8_t>(probability > how.threshold ? probability * full_byte : 0);
+            });
+        }
+    });
+    return candidates_in(probabilities);
 }
 
 }  // namespace nodulekit::nn

@@ -53,9 +53,24 @@ void for_inputs(const Case& scan, const std::vector<Grid>& grids, const CropSett
 std::vector<Grid> inputs_of(const std::vector<Tile>& tiles, const Grid& whole);
 std::vector<Grid> cubes_around(std::span<const Finding> findings, int side, double spacing_mm);
 
-/// For each finding, the connected voxels with a positive logit that reach into it. `logits_of` gives [N, D, H, W, 1].
+/// From the network's input to a logit for each voxel, as [N, D, H, W, 1].
+using Logits = std::function<at::Tensor(const at::Tensor&)>;
+
+/// For each finding, the connected voxels with a positive logit that reach into it.
 std::vector<Mask> segment_findings(const Case& scan, std::span<const Finding> findings, const CropSettings& settings,
-                                   int side, const Device& device,
-                                   const std::function<at::Tensor(const at::Tensor&)>& logits_of);
+                                   int side, const Device& device, const Logits& logits_of);
+
+/// For a network in which nothing looks at the whole input, so that tiles at the lungs' rim can be trimmed.
+struct Segmenting {
+    /// Of a tile. It is trimmed in steps of `stride`, and not below `least_side`.
+    int side;
+    int stride = 1;
+    int least_side = 32;
+    double threshold = 0.5;
+};
+
+/// A candidate for each connected group of voxels over the threshold, with about their mean probability.
+std::vector<Finding> segment_scan(const Case& scan, const CropSettings& settings, const Segmenting& how,
+                                  const Device& device, const Logits& logits_of);
 
 }  // namespace nodulekit::nn

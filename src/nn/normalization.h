@@ -5,7 +5,7 @@
 namespace nodulekit::nn {
 
 /// Normalises, adds `residual` if it is defined, and applies a leaky ReLU. A `norm` without running statistics is an
-/// instance norm.
+/// instance norm. On a CPU in fp32 this takes two passes over the maps, where LibTorch's layers take five.
 at::Tensor normalize(const at::Tensor& x, torch::nn::BatchNorm3d& norm, const at::Tensor& residual, float slope);
 
 /// For inference: a group norm with the weights of `norm`, then a leaky ReLU. It may overwrite `x`.

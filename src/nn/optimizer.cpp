@@ -23,7 +23,7 @@ at::Tensor orthogonalised(const at::Tensor& wide) {
         const at::Tensor factor = at::addmm(gram, gram, gram, -4.7750, 2.0315);
         factor.diagonal().add_(3.4445);
         product = step == 0 ? factor : factor.mm(product);
-        gram = factor.mm(gram).mm(factor);
+        gram = step < 4 ? factor.mm(gram).mm(factor) : gram;
     }
     return product.mm(unit);
 }

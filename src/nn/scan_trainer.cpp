@@ -83,7 +83,7 @@ private:
     }
 
     bool search_if_due() {
-        const bool mining = settings_.schedule.mining_due(state_.last_mining, state_.now);
+        const bool mining = settings_.schedule.mining_due(state_.last_mining, state_.now, own_.mining.rounds);
         const bool validation = finished() || settings_.schedule.validation_due(state_.last_validation, state_.now);
         if (validation) {
             state_.last_validation = state_.now;
@@ -97,9 +97,8 @@ private:
                          [&] { return make_detector(factory_, weights, device_); });
         if (mining) {
             batches_.discard();
-            sampler_.set_hard_negatives(
-                mine_hard_negatives(*detector, sampler_, own_.mining, state_.mining_round++,
-                                    mining_share * allowed_seconds() / settings_.schedule.mining_rounds));
+            sampler_.set_hard_negatives(mine_hard_negatives(*detector, sampler_, own_.mining, state_.mining_round++,
+                                                            mining_share * allowed_seconds() / own_.mining.rounds));
             state_.last_mining = state_.now;
             log::debug("step {}: {} hard negatives", state_.now.step, sampler_.hard_negatives().size());
         }

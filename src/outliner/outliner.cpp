@@ -3,7 +3,7 @@
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/geometry/resample.h"
-#include "nodulekit/training/schedule.h"
+#include "nodulekit/training/search.h"
 #include "outliner/blob.h"
 #include "outliner/donors.h"
 #include "outliner/network.h"
@@ -75,7 +75,7 @@ public:
           factory_([settings = settings_] { return std::make_shared<Network>(settings); }),
           trainer_(nn::make_network_method(config, factory_)) {
         if (config.text("transplant.donors", "").empty() || SamplerSettings(config).transplant_share < 1 ||
-            Schedule(config).mining_rounds > 0) {
+            MiningSettings(config).rounds > 0) {
             throw UsageError(
                 "an outliner learns from the outlines of crops alone: set transplant.donors to their folder, and keep "
                 "transplant.share = 1 and mining.rounds = 0");

@@ -4,7 +4,7 @@
 #include "nodulekit/base/text.h"
 #include "nodulekit/detect/model.h"
 #include "nodulekit/eval/froc.h"
-#include "pipeline/results_folder.h"
+#include "pipeline/results_tables.h"
 
 namespace nodulekit {
 namespace {

@@ -23,27 +23,29 @@ ClassifierPlan::ClassifierPlan(Config given)
     config.reject_unread_keys();
 }
 
-void train_on_regions(const ClassifierPlan& plan, const RegionList& regions, const ClassifierTraining& options) {
+void train_on_regions(const ClassifierPlan& plan, const RegionList& regions, const fs::path& out, bool resume,
+                      const CommonOptions& common) {
     std::set<std::string> series;
     std::ranges::transform(regions, std::inserter(series, series.end()), &Region::series);
     series.erase("");
     ModelInfo info;
     info.config = plan.config;
     info.training_series = {series.begin(), series.end()};
-    info.seed = options.common.seed;
-    info.command = options.command;
+    info.seed = common.seed;
+    info.command = common.command;
+
     TrainingJob job;
-    job.folder = options.out;
-    job.compute = options.common.compute;
+    job.folder = out;
+    job.compute = common.compute;
     job.seed = info.seed;
-    job.resume = options.resume;
+    job.resume = resume;
     job.identity = identity_of(plan.config, job.seed);
     log::info("training: {}", job.identity["the training set"] = describe(regions));
     job.publish = [&](const TrainedWeights& weights) {
         info.step = weights.step;
-        Model{info, weights.tensors}.save(options.out);
+        Model{info, weights.tensors}.save(out);
     };
-    const FolderLock lock = claim_run_folder(options.out, options.resume);
+    const FolderLock lock = claim_run_folder(out, resume);
     plan.method.train(regions, std::move(job));
 }
 
@@ -51,7 +53,12 @@ void train_classifier(const ClassifierTraining& options) {
     const ClassifierPlan plan(options.config);
     refuse_to_overwrite_run(options.out, options.resume, options.common.force);
     const std::vector<Region> regions = read_regions(options.source, plan.shape);
-    train_on_regions(plan, list_of(regions), options);
+    if (plan.shape.with_diameter && regions.front().series.empty()) {
+        throw UsageError(
+            "input.diameter: `predict` knows no diameter of a picture, so this model could not be used; `classify "
+            "compare` can score it");
+    }
+    train_on_regions(plan, list_of(regions), options.out, options.resume, options.common);
     log::info("the model is in {}", options.out.string());
 }
 

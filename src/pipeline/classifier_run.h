@@ -16,8 +16,8 @@ struct ClassifierPlan {
     ClassifierMethod method;
 };
 
-/// Trains into `options.out`. Its config and source are not read.
-void train_on_regions(const ClassifierPlan& plan, const RegionList& regions, const ClassifierTraining& options);
+void train_on_regions(const ClassifierPlan& plan, const RegionList& regions, const fs::path& out, bool resume,
+                      const CommonOptions& common);
 
 struct LoadedClassifier {
     LoadedClassifier(const fs::path& folder, const Compute& compute);

@@ -24,7 +24,7 @@ void load_voxels(const fs::path& folder, const std::string& file, NoduleCrop& cr
     Vector sum;
     double count = 0;
     crop.outline.grid().box().for_each([&](const Index& i) {
-        sum = sum + (centre_of(i) - VoxelPoint{}) * crop.outline[i];
+        sum = sum + as_vector(i) * crop.outline[i];
         count += crop.outline[i];
     });
     if (count == 0 || crop.outline.size() != grid.size()) {

@@ -11,6 +11,7 @@
 #include "nodulekit/pipeline/train.h"
 #include "pipeline/comparison.h"
 #include "pipeline/models.h"
+#include "pipeline/results_tables.h"
 #include "pipeline/score_files.h"
 #include "pipeline/training_data.h"
 
@@ -18,7 +19,7 @@ namespace nodulekit {
 namespace {
 
 constexpr const char* runs_folder = "runs";
-constexpr const char* findings_file = "findings.csv";
+
 constexpr std::size_t bootstrap_samples = 1000;
 
 struct Entrant {
@@ -51,7 +52,7 @@ std::vector<Entrant> read_entrants(const CrossvalOptions& options) {
             throw UsageError("two configs are named '{}'; rename one", name);
         }
         Config config = Config::from_file(path);
-        std::ranges::for_each(options.settings, [&](const std::string& setting) { config.set(setting); });
+        config.set(options.settings);
         set_folds(options.folds, config);
         Config effective = config;
         TrainingPlan plan = with_context(path.string(), [&] { return TrainingPlan(effective); });
@@ -89,7 +90,7 @@ void train_and_test(const Entrant& entrant, const Split& split, int fold, const 
                     const CrossvalOptions& options) {
     log::info("{}, fold {}", entrant.name, fold);
     fs::remove(folder / findings_file);
-    train({entrant.config, data, folder, fold, !options.common.force, options.command, options.common});
+    train({entrant.config, data, folder, fold, !options.common.force, options.common});
     const std::unique_ptr<Detector> detector = ModelFolder(folder, "").load_detector({}, options.common.compute);
     std::string table = std::format("{}\n", findings_header);
     for (const Case* scan : split.test) {

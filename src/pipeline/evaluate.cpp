@@ -6,7 +6,7 @@
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/text.h"
 #include "pipeline/mistakes.h"
-#include "pipeline/results_folder.h"
+#include "pipeline/results_tables.h"
 #include "pipeline/score_files.h"
 
 namespace nodulekit {

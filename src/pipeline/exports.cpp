@@ -6,6 +6,7 @@
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/text.h"
+#include "nodulekit/geometry/morphology.h"
 #include "nodulekit/imaging/dicom_results.h"
 #include "nodulekit/imaging/image_file.h"
 #include "nodulekit/imaging/picture.h"
@@ -56,9 +57,7 @@ void write_label_map(const Case& scan, const Masks& masks, const fs::path& path)
     std::int16_t rank = 0;
     for (const Mask& mask : masks) {
         ++rank;
-        grid.box_around(mask.grid().centre(), mask.grid().radius_mm()).for_each([&](const Index& i) {
-            labels[i] = labels[i] == 0 && mask.at(grid.to_world(i), 0) != 0 ? rank : labels[i];
-        });
+        for_voxels_under(mask, grid, [&](const Index& i) { labels[i] = labels[i] == 0 ? rank : labels[i]; });
     }
     write_image_file(labels, path);
 }

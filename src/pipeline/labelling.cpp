@@ -5,6 +5,7 @@
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/base/text.h"
 #include "nodulekit/imaging/lidc_xml.h"
+#include "pipeline/label_tables.h"
 
 namespace nodulekit {
 namespace {
@@ -57,10 +58,11 @@ std::string likely_mistake(const Case& scan, const std::vector<Nodule>& nodules)
 
 LabelBook::LabelBook(const PreprocessOptions& options, const Sources& sources) : agreement_(options.agreement) {
     const bool given = !options.annotations.empty();
-    const fs::path annotations = given ? options.annotations : table_among(options.inputs, "annotations.csv");
+    const fs::path annotations =
+        given ? options.annotations : table_among(options.inputs, LabelTables::annotations_file);
     const bool find_excluded = options.excluded.empty() && !given && !annotations.empty();
     tables_ = read_labels(annotations,
-                          find_excluded ? table_among(options.inputs, "annotations_excluded.csv") : options.excluded);
+                          find_excluded ? table_among(options.inputs, LabelTables::excluded_file) : options.excluded);
     has_annotations_ = !annotations.empty();
     if (!has_annotations_ && !options.excluded.empty()) {
         throw UsageError("--excluded needs --annotations");

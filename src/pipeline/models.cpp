@@ -9,7 +9,7 @@ namespace {
 std::unique_ptr<Method> method_of(const Model& model, const std::vector<std::string>& settings) {
     Config config = model.info.config;
     config.trust_present_keys();
-    std::ranges::for_each(settings, [&](const std::string& setting) { config.set(setting); });
+    config.set(settings);
     std::unique_ptr<Method> method = make_method(config);
     config.reject_unread_keys();
     return method;

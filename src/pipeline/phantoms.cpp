@@ -7,9 +7,9 @@
 #include "nodulekit/base/progress.h"
 #include "nodulekit/base/text.h"
 #include "nodulekit/data/case_file.h"
-#include "nodulekit/data/tables.h"
 #include "nodulekit/imaging/image_file.h"
 #include "nodulekit/lungs/prepare.h"
+#include "pipeline/label_tables.h"
 
 namespace nodulekit {
 
@@ -32,9 +32,8 @@ void write_phantoms(const PhantomOptions& options) {
         ids.push_back(phantom_id(settings.emplace_back(options.common.seed, number, options.nodules, options.scale)));
         refuse_overwrite(path_of(ids.back()), options.common.force);
     }
-    for (const char* table : {"annotations.csv", "seriesuids.csv", "kinds.csv"}) {
-        refuse_overwrite(options.out / table, options.common.force);
-    }
+    LabelTables::refuse_to_overwrite(options.out, options.common.force);
+    refuse_overwrite(options.out / "kinds.csv", options.common.force);
 
     const FolderLock lock(options.out);
     std::vector<std::vector<PhantomNodule>> nodules(ids.size());
@@ -51,17 +50,18 @@ void write_phantoms(const PhantomOptions& options) {
         bar.update(static_cast<double>(++finished) / options.count);
     });
 
-    std::string annotations = std::format("{}\n", annotations_header);
+    LabelTables tables;
     std::string kinds = std::format("{},kind\n", annotations_header);
     for (std::size_t i = 0; i < ids.size(); ++i) {
+        Labels labels;
         for (const auto& [nodule, kind] : nodules[i]) {
-            annotations += annotation_row(ids[i], nodule) + "\n";
+            labels.nodules.push_back(nodule);
             kinds += std::format("{},{}\n", annotation_row(ids[i], nodule), name_of(kind));
         }
+        tables.add(ids[i], labels);
     }
     write_file(options.out / "kinds.csv", kinds);
-    write_file(options.out / "annotations.csv", annotations);
-    write_file(options.out / "seriesuids.csv", series_list_text(ids));
+    tables.write(options.out);
     log::info("{} in {}", counted(ids.size(), "phantom"), options.out.string());
 }
 

@@ -9,6 +9,9 @@ namespace nodulekit {
 /// Nodules that were rated 3, of 1 to 5, are left out. Refuses a set that lacks a class.
 std::vector<Region> read_regions(const RegionSource& source, const RegionShape& shape);
 
+/// The part of `read_regions` for pictures, which `tables` label: ours, or CBIS-DDSM's.
+std::vector<Region> read_picture_regions(const fs::path& data, const std::vector<fs::path>& tables, int side);
+
 /// The axial slice nearest to `centre`, at a fixed scale. Its channels are windows on lung, on soft tissue and on
 /// calcium.
 Raster cut_region(const CtVolume& hu, const WorldPoint& centre, const RegionShape& shape);

@@ -8,6 +8,7 @@
 #include "nodulekit/base/progress.h"
 #include "nodulekit/base/table.h"
 #include "nodulekit/base/text.h"
+#include "pipeline/results_tables.h"
 
 namespace nodulekit {
 
@@ -18,23 +19,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanResult, id, findings, threshold, cautions
 namespace {
 
 constexpr const char* records_folder = ".records";
-constexpr const char* findings_file = "findings.csv";
-constexpr const char* scans_file = "scans.csv";
+
 constexpr const char* index_file = "index.html";
-constexpr std::string_view scans_header = "seriesuid,status,findings_over_threshold,seen_by_model,notes";
-
-std::string measurement_cells(const Measurement& measured) {
-    return std::format("{:.1f},{:.1f},{:.1f},{:.1f},{}", measured.long_axis_mm, measured.short_axis_mm,
-                       measured.volume_mm3, measured.mean_hu, name_of(measured.texture));
-}
-
-void visit_scans_table(const fs::path& findings, const std::function<void(const TableRow&)>& visit) {
-    const fs::path path = findings.parent_path() / scans_file;
-    if (fs::exists(path) && read_text(path, max_table_bytes).starts_with(scans_header)) {
-        read_table(path, {{"seriesuid"}, {"status"}, {"seen_by_model"}}, visit);
-    }
-}
-
 }  // namespace
 
 ResultsFolder::ResultsFolder(fs::path folder, std::string run, Exports exports, bool force)
@@ -51,7 +37,7 @@ ResultsFolder::ResultsFolder(fs::path folder, std::string run, Exports exports, 
     refuse_overwrite(folder_ / index_file, !records_.empty());
     if (fs::exists(folder_ / findings_file)) {
         // Rewriting the table must lose nothing, so each of its lines has to be one that the records give again.
-        const std::string ours = findings_table();
+        const std::string ours = findings_table(index_entries({}));
         const std::string theirs = read_text(folder_ / findings_file, max_table_bytes);
         const std::vector<std::string_view> lines = split(ours, '\n');
         const std::set<std::string_view> known(lines.begin(), lines.end());
@@ -138,19 +124,6 @@ void ResultsFolder::add(const ScanSource& source, const MeasuredScan& measured) 
     log::debug("{}: writing {:.3f} s", id, clock.seconds());
 }
 
-std::string ResultsFolder::findings_table() const {
-    std::string text =
-        std::format("{},lung,slice,long_axis_mm,short_axis_mm,volume_mm3,mean_hu,type\n", findings_header);
-    for (const auto& [id, record] : records_) {
-        for (const ReportedFinding& finding : record.result.findings) {
-            const bool measured = finding.probability >= record.result.threshold;
-            text += std::format("{},{},{},{}\n", finding_row(id, finding), finding.lung(), finding.slice,
-                                measured ? measurement_cells(finding.measurement) : ",,,,");
-        }
-    }
-    return text;
-}
-
 std::vector<report::IndexEntry> ResultsFolder::index_entries(const std::vector<Outcome>& outcomes) const {
     std::vector<report::IndexEntry> entries;
     for (const auto& [id, record] : records_) {
@@ -159,57 +132,21 @@ std::vector<report::IndexEntry> ResultsFolder::index_entries(const std::vector<O
     }
     for (const Outcome& outcome : outcomes) {
         if (outcome.status != Status::done && !records_.contains(outcome.id)) {
-            entries.push_back({outcome.id, nullptr, "", outcome.reason});
+            entries.push_back({outcome.id, nullptr, "", outcome.reason, outcome.status == Status::failed});
         }
     }
     return entries;
 }
 
-std::string ResultsFolder::scans_table(const std::vector<Outcome>& outcomes) const {
-    std::string text = std::format("{}\n", scans_header);
-    for (const auto& [id, record] : records_) {
-        const ScanResult& result = record.result;
-        text += std::format("{},done,{},{},{}\n", csv_cell(id), result.over_threshold().size(), result.model_role,
-                            csv_cell(join(result.cautions, "; ")));
-    }
-    for (const Outcome& outcome : outcomes) {
-        if (outcome.status != Status::done && !records_.contains(outcome.id)) {
-            text += std::format("{},{},,,{}\n", csv_cell(outcome.id),
-                                outcome.status == Status::failed ? "failed" : "skipped", csv_cell(outcome.reason));
-        }
-    }
-    return text;
-}
-
 void ResultsFolder::write_tables(const std::vector<Outcome>& outcomes) {
     if (!records_.empty()) {
-        write_file(folder_ / findings_file, findings_table());
-        write_file(folder_ / scans_file, scans_table(outcomes));
         const std::vector<report::IndexEntry> entries = index_entries(outcomes);
+        write_file(folder_ / findings_file, findings_table(entries));
+        write_file(folder_ / scans_file, scans_table(entries));
         if (!std::ranges::all_of(entries, &std::string::empty, &report::IndexEntry::page)) {
             write_file(folder_ / index_file, report::index_page(entries));
         }
     }
-}
-
-BySeries<std::string> model_roles_beside(const fs::path& findings) {
-    BySeries<std::string> roles;
-    visit_scans_table(findings, [&](const TableRow& row) {
-        if (row.has(2)) {
-            roles[std::string(row.text(0))] = row.text(2);
-        }
-    });
-    return roles;
-}
-
-std::vector<std::string> finished_series_beside(const fs::path& findings) {
-    std::vector<std::string> series;
-    visit_scans_table(findings, [&](const TableRow& row) {
-        if (row.text(1) == "done") {
-            series.emplace_back(row.text(0));
-        }
-    });
-    return series;
 }
 
 }  // namespace nodulekit

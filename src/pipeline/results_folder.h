@@ -34,8 +34,6 @@ private:
     [[nodiscard]] fs::path file_of(const std::string& id, std::string_view suffix) const;
     [[nodiscard]] std::vector<report::IndexEntry> index_entries(const std::vector<Outcome>& outcomes) const;
 
-    [[nodiscard]] std::string findings_table() const;
-    [[nodiscard]] std::string scans_table(const std::vector<Outcome>& outcomes) const;
     void read_records();
     void claim();
 
@@ -47,11 +45,5 @@ private:
     std::optional<FolderLock> lock_;
     bool claimed_ = false;
 };
-
-/// The series that `detect`'s model had met before, with their roles, if `findings` still lies in its folder.
-BySeries<std::string> model_roles_beside(const fs::path& findings);
-
-/// The series that `detect` finished, with or without a finding.
-std::vector<std::string> finished_series_beside(const fs::path& findings);
 
 }  // namespace nodulekit

@@ -47,6 +47,16 @@ Json score_json(const Score& score) {
     return json;
 }
 
+Json units_json(const UnitScore& score) {
+    Json json{{"unit", score.judged.unit},      {"threshold", score.judged.threshold},
+              {"positives", score.count(true)}, {"negatives", score.count(false)},
+              {"slices", score.judged.slices},  {"seconds_per_slice", score.seconds_per_slice()}};
+    for (const auto& [name, value] : score.measures()) {
+        json[name] = value;
+    }
+    return json;
+}
+
 std::string missed_text(const Matching& matching) {
     std::string text;
     std::size_t listed = 0;
@@ -144,7 +154,7 @@ constexpr std::array<std::pair<const char*, std::string (*)(const Scores&)>, 5> 
 std::string scores_as_json(const std::vector<Score>& scores) {
     Json json = score_json(scores.front());
     if (const std::optional<UnitScore>& units = scores.front().units) {
-        json["units"] = Json::parse(units->json());
+        json["units"] = units_json(*units);
     }
     if (scores.size() > 1) {
         std::ranges::transform(scores, std::back_inserter(json["files"]), score_json);

@@ -5,6 +5,7 @@
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/table.h"
 #include "nodulekit/base/text.h"
+#include "nodulekit/data/split.h"
 #include "pipeline/classifier_run.h"
 #include "pipeline/study_tables.h"
 
@@ -22,8 +23,10 @@ struct Entry {
 /// Every config is checked before the first one trains.
 std::vector<Entry> read_study(const StudyOptions& options) {
     std::vector<std::pair<std::string, fs::path>> rows;
-    read_table(options.study, {{"table"}, {"config"}},
-               [&](const TableRow& row) { rows.emplace_back(row.text(0), options.study.parent_path() / row.text(1)); });
+    const fs::path study = find_config(options.study, {}, ".csv");
+    read_table(study, {{"table"}, {"config"}}, [&](const TableRow& row) {
+        rows.emplace_back(row.text(0), find_config(row.text(1), study.parent_path()));
+    });
     for (const std::string& wanted : options.tables) {
         if (std::ranges::none_of(rows, [&](const auto& row) { return row.first == wanted; })) {
             throw UsageError("--table {}: {} has no such table", wanted, options.study.string());
@@ -33,7 +36,7 @@ std::vector<Entry> read_study(const StudyOptions& options) {
     for (const auto& [table, path] : rows) {
         if (options.tables.empty() || std::ranges::count(options.tables, table) > 0) {
             Config config = Config::from_file(path);
-            std::ranges::for_each(options.settings, [&](const std::string& setting) { config.set(setting); });
+            config.set(options.settings);
             entries.push_back(
                 {table, path.stem(), with_context(path.string(), [&] { return ClassifierPlan(config); })});
         }
@@ -44,22 +47,12 @@ std::vector<Entry> read_study(const StudyOptions& options) {
     return entries;
 }
 
-/// The fold of each region. Patients with a malignant one are dealt out first, which spreads the classes evenly.
-std::vector<int> deal_folds(const std::vector<Region>& regions, int count) {
-    std::map<std::uint32_t, bool> has_malignant;
+/// The fold of each region.
+std::vector<int> region_folds(const std::vector<Region>& regions, int count) {
+    Positives has_malignant;
     std::ranges::for_each(regions,
                           [&](const Region& region) { has_malignant[region.patient_group] |= region.malignant; });
-    if (std::ssize(has_malignant) < count) {
-        throw UsageError("{} cannot fill {} folds", counted(has_malignant.size(), "patient"), count);
-    }
-    std::map<std::uint32_t, int> fold_of;
-    for (const bool first : {true, false}) {
-        for (const auto& [patient, malignant] : has_malignant) {
-            if (malignant == first) {
-                fold_of.emplace(patient, static_cast<int>(fold_of.size()) % count);
-            }
-        }
-    }
+    const std::map<std::uint32_t, int> fold_of = deal_folds(has_malignant, count);
     std::vector<int> folds;
     std::ranges::transform(regions, std::back_inserter(folds),
                            [&](const Region& region) { return fold_of.at(region.patient_group); });
@@ -69,7 +62,7 @@ std::vector<int> deal_folds(const std::vector<Region>& regions, int count) {
 /// Calls `test(fold, training, tested)` for each fold, and gathers its answers in the regions' order.
 template <class Test>
 std::vector<double> cross_validate(const std::vector<Region>& regions, int count, const Test& test) {
-    const std::vector<int> folds = deal_folds(regions, count);
+    const std::vector<int> folds = region_folds(regions, count);
     std::vector<double> probabilities(regions.size());
     for (int fold = 0; fold < count; ++fold) {
         RegionList training;
@@ -130,7 +123,7 @@ private:
     void train_and_test(const ClassifierPlan& plan, const RegionList& training, const RegionList& tested,
                         const fs::path& run) const {
         fs::remove(run / predictions_file);
-        train_on_regions(plan, training, {{}, {}, run, !options_.common.force, options_.command, options_.common});
+        train_on_regions(plan, training, run, !options_.common.force, options_.common);
         const std::vector<double> answers = LoadedClassifier(run, options_.common.compute).classify(tested);
         std::string table = "region,label,malignancy\n";
         for (std::size_t i = 0; i < tested.size(); ++i) {

@@ -3,7 +3,6 @@
 #include <format>
 
 #include "nodulekit/base/parallel.h"
-#include "nodulekit/base/plot.h"
 #include "nodulekit/base/random.h"
 #include "nodulekit/base/table.h"
 #include "nodulekit/base/text.h"
@@ -94,10 +93,10 @@ std::string write_study(const std::vector<StudyTable>& tables, const std::vector
         TextTable text{
             std::format("{}. {}", table.name, protocol),
             {{"config", "accuracy", "sensitivity", "specificity", "AUC", "AUC over the first row's", "training, s"}}};
-        std::vector<Curve> curves;
+        std::vector<std::pair<std::string, RocCurve>> curves;
         const RowScore first(table.rows.front(), regions, patients, seed);
         for (const StudyRow& row : table.rows) {
-            const RowScore score(row, regions, patients, seed);
+            const RowScore score = curves.empty() ? first : RowScore(row, regions, patients, seed);
             std::vector<std::string>& cells = text.rows.emplace_back(1, row.name);
             csv += std::format("{},{}", csv_cell(table.name), csv_cell(row.name));
             for (std::size_t i = 0; i < measure_names.size(); ++i) {
@@ -108,12 +107,9 @@ std::string write_study(const std::vector<StudyTable>& tables, const std::vector
             cells.push_back(&row == &table.rows.front() ? "" : score.auc_over(first));
             cells.push_back(std::format("{:.0f}", row.training_s));
             csv += std::format(",{:.1f}\n", row.training_s);
-            const RocCurve roc(score.judgements);
-            curves.push_back(
-                {std::format("{}: AUC {:.3f}", row.name, roc.area), roc.false_positive_rates, roc.sensitivities});
+            curves.emplace_back(row.name, score.judgements);
         }
-        write_file(folder / std::format("roc-{}.svg", file_name_for(table.name)),
-                   plot_svg(table.name, {"1 - specificity", ticks_up_to(1)}, {"sensitivity", ticks_up_to(1)}, curves));
+        write_file(folder / std::format("roc-{}.svg", file_name_for(table.name)), plot_rocs(table.name, curves));
         markdown.push_back(text.as_markdown());
         latex.push_back(text.as_latex());
     }

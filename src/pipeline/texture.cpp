@@ -24,7 +24,7 @@ void check_size(const std::string& what, int width, int height, int largest) {
 
 /// Its bytes are 0 or 255. Masks are saved with 1 or 255 for the region, and as JPEG too, so the brighter half counts.
 Raster read_damage(const fs::path& path, const Raster& exemplar) {
-    Raster mask = read_raster(path);
+    Raster mask = read_raster(path, Levels::stretched);
     if (mask.width != exemplar.width || mask.height != exemplar.height) {
         throw Error("{}: is {} x {}, and the exemplar {} x {}", path.string(), mask.width, mask.height, exemplar.width,
                     exemplar.height);
@@ -46,8 +46,7 @@ Box surroundings_of(const Raster& damage, int least_side) {
     Box box{{size.x, size.y, 0}, {0, 0, 1}};
     Box{{}, size}.for_each([&](const Index& i) {
         if (damage.bytes[damage.offset(i.x, i.y)] != 0) {
-            box = {{std::min(box.begin.x, i.x), std::min(box.begin.y, i.y), 0},
-                   {std::max(box.end.x, i.x + 1), std::max(box.end.y, i.y + 1), 1}};
+            box = box.joined({i, i + Index{1, 1, 1}});
         }
     });
     for (const int axis : {0, 1}) {
@@ -74,10 +73,18 @@ Raster part_of(const Raster& picture, const Box& part) {
 /// To at most as many pixels as a square of `side`. Any pixel that damage falls into stays marked.
 void shrink(SynthesisJob& job, int side) {
     const double scale = std::min(1.0, side / std::sqrt(1.0 * job.exemplar.width * job.exemplar.height));
-    for (Raster* picture : {&job.exemplar, &job.damage}) {
-        *picture = resized(*picture, static_cast<int>(std::max(1.0, picture->width * scale + 1e-6)),
-                           static_cast<int>(std::max(1.0, picture->height * scale + 1e-6)));
-    }
+    const Index own{job.exemplar.width, job.exemplar.height, 1};
+    job.exemplar = resized(job.exemplar, static_cast<int>(std::max(1.0, own.x * scale + 1e-6)),
+                           static_cast<int>(std::max(1.0, own.y * scale + 1e-6)));
+    const Raster damage = std::exchange(job.damage, Raster(job.exemplar.width, job.exemplar.height));
+    Box{{}, own}.for_each([&](const Index& i) {
+        if (damage.bytes[damage.offset(i.x, i.y)] != 0) {
+            const Box touched{
+                {i.x * job.damage.width / own.x, i.y * job.damage.height / own.y, 0},
+                {((i.x + 1) * job.damage.width - 1) / own.x + 1, ((i.y + 1) * job.damage.height - 1) / own.y + 1, 1}};
+            touched.for_each([&](const Index& to) { job.damage.bytes[job.damage.offset(to.x, to.y)] = 255; });
+        }
+    });
 }
 
 void write_losses(const std::vector<LossTerms>& steps, const fs::path& folder) {

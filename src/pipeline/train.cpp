@@ -100,7 +100,7 @@ void train(TrainOptions options) {
               counted(job.donors.size(), "donor"));
 
     ModelInfo info{options.config, 0.5, ids_of(split.training), ids_of(split.validation), series_of(job.donors),
-                   job.seed,       0,   std::nullopt,           options.command};
+                   job.seed,       0,   std::nullopt,           options.common.command};
     if (!start_from.empty()) {
         inherit(start_from, split, info, job);
     }

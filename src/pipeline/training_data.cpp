@@ -42,7 +42,7 @@ TrainingCases load_training_cases(const fs::path& data, const fs::path& out, con
         return {data, std::move(cases)};
     }
     const PreprocessOptions preparation{.inputs = {data}, .out = out / "cases", .common = common};
-    if (std::ranges::count(preprocess(preparation), Status::failed, &Outcome::status) > 0) {
+    if (!none_failed(preprocess(preparation))) {
         throw Error("{}: cannot be trained on as it is", data.string());
     }
     return {preparation.out, cases_under(preparation.out, {})};

@@ -4,10 +4,10 @@
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/text.h"
 #include "nodulekit/data/case_file.h"
-#include "nodulekit/data/tables.h"
 #include "nodulekit/geometry/resample.h"
 #include "nodulekit/pipeline/crops.h"
 #include "nodulekit/sampling/sampler.h"
+#include "pipeline/label_tables.h"
 
 namespace nodulekit {
 namespace {
@@ -51,30 +51,23 @@ Case with_transplants(const fs::path& host, std::span<NoduleCrop> crops, Random 
 }  // namespace
 
 void write_transplants(const TransplantOptions& options) {
-    for (const char* table : {"annotations.csv", "annotations_excluded.csv", "seriesuids.csv"}) {
-        refuse_overwrite(options.out / table, options.common.force);
-    }
+    LabelTables::refuse_to_overwrite(options.out, options.common.force);
     std::vector<NoduleCrop> crops = read_crops(options.crops, options.subset);
-    std::string annotations = std::format("{}\n", annotations_header);
-    std::string excluded = annotations;
-    std::vector<std::string> ids;
-    for (std::span rest(crops); !rest.empty();) {
+    LabelTables tables;
+    std::size_t scans = 0;
+    for (std::span rest(crops); !rest.empty(); ++scans) {
         const std::size_t count = std::min(rest.size(), static_cast<std::size_t>(options.per_scan));
-        Case scan = with_transplants(options.hosts[ids.size() % options.hosts.size()], rest.first(count),
-                                     {options.common.seed, ids.size()});
+        Case scan = with_transplants(options.hosts[scans % options.hosts.size()], rest.first(count),
+                                     {options.common.seed, scans});
         rest = rest.subspan(count);
-        scan.id = ids.emplace_back(std::format("transplants-{}-{:03}", options.common.seed, ids.size()));
+        scan.id = std::format("transplants-{}-{:03}", options.common.seed, scans);
         const fs::path path = options.out / (scan.id + std::string(case_extension));
         refuse_overwrite(path, options.common.force);
         save_case(scan, path);
-        const Labels labels = scan.labels.value_or(Labels{});
-        annotations += annotation_rows(scan.id, labels.nodules);
-        excluded += annotation_rows(scan.id, labels.excluded);
+        tables.add(scan.id, scan.labels.value_or(Labels{}));
     }
-    write_file(options.out / "annotations.csv", annotations);
-    write_file(options.out / "annotations_excluded.csv", excluded);
-    write_file(options.out / "seriesuids.csv", series_list_text(ids));
-    log::info("{} in {} in {}", counted(crops.size(), "transplant"), counted(ids.size(), "scan"), options.out.string());
+    tables.write(options.out);
+    log::info("{} in {} in {}", counted(crops.size(), "transplant"), counted(scans, "scan"), options.out.string());
 }
 
 }  // namespace nodulekit

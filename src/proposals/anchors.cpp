@@ -110,12 +110,11 @@ void Anchors::assign(const std::vector<Truth>& truths, int side, Random& random,
             }
         });
     }
-    auto left = static_cast<std::size_t>(std::ranges::count(targets, 0.0F, &Target::label));
-    auto wanted = static_cast<std::size_t>(negatives_drawn);
+    Selection negatives{static_cast<std::size_t>(negatives_drawn),
+                        static_cast<std::size_t>(std::ranges::count(targets, 0.0F, &Target::label))};
     for (Target& target : targets) {
-        if (target.label == 0 && random.below(left--) < wanted) {
+        if (target.label == 0 && negatives.takes_next(random)) {
             target.drawn = 1;
-            --wanted;
         }
     }
 }

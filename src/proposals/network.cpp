@@ -158,22 +158,21 @@ std::vector<Finding> Network::detect(const Case& scan, const nn::Device& device)
     const Grid whole = search_grid(scan, settings_.input.spacing_mm, anchor_stride);
     const std::vector<Tile> tiles = plan_equal_tiles(scan, whole, Index{side, side, side}, nn::halo_of(side));
     std::vector<Candidate> candidates;
-    nn::for_inputs(
-        scan, nn::inputs_of(tiles, whole), settings_.input, device, [&](std::size_t first, const at::Tensor& volumes) {
-            const Features features = extract(volumes);
-            const at::Tensor predictions = propose(features);
-            for (std::int64_t sample = 0; sample < volumes.size(0); ++sample) {
-                const auto& [input, core] = tiles[first++];
-                const Vector corner = centre_of(input.begin) - VoxelPoint{};
-                for (ScoredCuboid box :
-                     best_boxes(predictions[sample], side, {core.begin - input.begin, core.end - input.begin})) {
-                    box.centre = box.centre + corner;
-                    if (scan.in_search_region(whole.to_world(box.centre))) {
-                        candidates.push_back({box, features.early.slice(0, sample, sample + 1), corner});
-                    }
-                }
-            }
-        });
+    nn::for_inputs(scan, nn::inputs_of(tiles, whole), settings_.input, device,
+                   [&](std::size_t first, const at::Tensor& volumes) {
+                       const Features features = extract(volumes);
+                       const at::Tensor predictions = propose(features);
+                       for (std::int64_t sample = 0; sample < volumes.size(0); ++sample) {
+                           const auto& [input, core] = tiles[first++];
+                           const Vector corner = as_vector(input.begin);
+                           for (ScoredCuboid box : best_boxes(predictions[sample], side, core.from(input.begin))) {
+                               box.centre = box.centre + corner;
+                               if (scan.in_search_region(whole.to_world(box.centre))) {
+                                   candidates.push_back({box, features.early.slice(0, sample, sample + 1), corner});
+                               }
+                           }
+                       }
+                   });
     std::vector<ScoredCuboid> boxes;
     std::ranges::transform(candidates, std::back_inserter(boxes), &Candidate::box);
     boxes = suppress_boxes(std::move(boxes), settings_.anchors.suppression_iou,

@@ -9,12 +9,8 @@ namespace nodulekit::report {
 namespace {
 
 std::string link_to(std::string_view file, std::string_view text) {
-    std::string address;
-    for (const char letter : file) {
-        const auto byte = static_cast<unsigned char>(letter);
-        address += std::isalnum(byte) != 0 || letter == '.' || letter == '-' ? std::string(1, letter)
-                                                                             : std::format("%{:02X}", byte);
-    }
+    const std::string address =
+        percent_encoded(file, [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '-'; });
     return std::format("<a href='{}'>{}</a>", address, markup_text(text));
 }
 

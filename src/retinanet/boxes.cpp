@@ -30,16 +30,17 @@ Cuboid decode_box(const Cell& cell, std::size_t anchor, int level, const Vector&
     return box;
 }
 
-std::vector<ScoredCuboid> best_of_level(const Level& level, int number, const Index& size, bool centred_anchors) {
+std::vector<ScoredCuboid> best_of_level(std::span<const Cell> cells, int number, const Box& part, const Index& size,
+                                        bool centred_anchors) {
     const Index stride = stride_of(number);
-    const Index voxels = level.part.size();
+
     const double half = centred_anchors ? 0.5 : 0;
     const double least_logit = to_logit(least_score);
     std::vector<ScoredCuboid> boxes;
-    auto cell = level.cells.begin();
-    Box{{}, {voxels.x / stride.x, voxels.y / stride.y, voxels.z / stride.z}}.for_each([&](const Index& i) {
-        const Vector place = (centre_of(level.part.begin) - VoxelPoint{}) +
-                             Vector{(i.x + half) * stride.x, (i.y + half) * stride.y, (i.z + half) * stride.z};
+    auto cell = cells.begin();
+    Box{{}, part.size() / stride}.for_each([&](const Index& i) {
+        const Vector place =
+            as_vector(part.begin) + Vector{(i.x + half) * stride.x, (i.y + half) * stride.y, (i.z + half) * stride.z};
         for (std::size_t anchor = 0; anchor < anchor_shapes.size(); ++anchor) {
             if (const float logit = cell->logits.at(anchor); logit > least_logit) {
                 boxes.push_back({decode_box(*cell, anchor, number, place, size), to_probability(logit)});
@@ -97,18 +98,18 @@ std::vector<Tile> sliding_windows(const Index& size, const Index& window) {
                                               : std::min(i[axis] * window[axis] * 3 / 4, spare[axis]);
             tile.input.begin[axis] = begin;
             tile.input.end[axis] = begin + window[axis];
-            tile.core.begin[axis] = std::max(begin, 0);
-            tile.core.end[axis] = std::min(begin + window[axis], whole.end[axis]);
         }
+        tile.core = tile.input.within(whole);
     });
     return tiles;
 }
 
-std::vector<ScoredCuboid> select_boxes(std::span<const Level> levels, const Index& size, bool centred_anchors) {
+std::vector<ScoredCuboid> select_boxes(std::span<const std::span<const Cell>> levels, const Box& part,
+                                       const Index& size, bool centred_anchors) {
     std::vector<ScoredCuboid> boxes;
     int number = 0;
-    for (const Level& level : levels) {
-        std::ranges::copy(best_of_level(level, number++, size, centred_anchors), std::back_inserter(boxes));
+    for (const std::span<const Cell> level : levels) {
+        std::ranges::copy(best_of_level(level, number++, part, size, centred_anchors), std::back_inserter(boxes));
     }
     return suppress_boxes(std::move(boxes), suppression_iou, most_boxes);
 }

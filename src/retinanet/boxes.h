@@ -27,14 +27,8 @@ Box in_whole_cells(const Box& voxels);
 /// MONAI's sliding windows, which overlap by a quarter. A volume that is smaller than one is taken whole.
 std::vector<Tile> sliding_windows(const Index& size, const Index& window);
 
-/// A level's cells over part of a volume.
-struct Level {
-    std::span<const Cell> cells;
-    /// In voxels.
-    Box part;
-};
-
-/// The best boxes of a volume of `size`, the best first.
-std::vector<ScoredCuboid> select_boxes(std::span<const Level> levels, const Index& size, bool centred_anchors);
+/// The best boxes of a volume of `size`, the best first, from each level's cells over `part` of it.
+std::vector<ScoredCuboid> select_boxes(std::span<const std::span<const Cell>> levels, const Box& part,
+                                       const Index& size, bool centred_anchors);
 
 }  // namespace nodulekit::retinanet

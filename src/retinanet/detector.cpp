@@ -10,7 +10,7 @@ namespace nodulekit::retinanet {
 namespace {
 
 constexpr nn::Window hu_window{-1024, 300};
-/// Voxels that a tile's network sees beyond its core, and the lungs' box beyond the search region.
+/// Voxels that a tile's network sees beyond its core.
 constexpr int halo = 16;
 
 Index read_window(Config& config) {
@@ -48,10 +48,7 @@ std::vector<Tile> tiles_of(const Box& part, double max_tile_voxels) {
 
 /// The cells of [D, H, W, fields] that cover `voxels`, where the first lies at `corner`.
 at::Tensor cells_of(const at::Tensor& cells, const Index& corner, const Box& voxels, int level) {
-    const auto in_cells = [&, stride = stride_of(level)](const Index& i) {
-        return Index{(i.x - corner.x) / stride.x, (i.y - corner.y) / stride.y, (i.z - corner.z) / stride.z};
-    };
-    return nn::part_of(cells.movedim(-1, 0), {in_cells(voxels.begin), in_cells(voxels.end)});
+    return nn::part_of(cells.movedim(-1, 0), voxels.from(corner).in_cells(stride_of(level)));
 }
 
 class RetinaMethod : public Method {
@@ -91,15 +88,11 @@ RetinaDetector::RetinaDetector(const Settings& settings, const nn::NamedTensors&
 }
 
 std::vector<at::Tensor> RetinaDetector::search(const Case& scan, const Grid& grid, const Box& input) const {
-    Box inside;
-    for (int axis = 0; axis < 3; ++axis) {
-        inside.begin[axis] = std::max(input.begin[axis], 0);
-        inside.end[axis] = std::min(input.end[axis], grid.size()[axis]);
-    }
+    const Box inside = input.within(grid.box());
     const at::Tensor values = nn::empty_volumes(1, inside.size(), 1, at::kFloat);
     nn::put_volume(resample(scan.hu, grid.region(inside), float{air_hu}), hu_window, values, 0);
     const at::Tensor volume = nn::empty_volumes(1, input.size(), 1, device_.precision).zero_();
-    nn::part_of(volume, {inside.begin - input.begin, inside.end - input.begin}).copy_(values.add_(1).div_(2));
+    nn::part_of(volume, inside.from(input.begin)).copy_(values.add_(1).div_(2));
     return network_->forward(volume.to(device_.where));
 }
 
@@ -111,8 +104,7 @@ std::vector<ScoredCuboid> RetinaDetector::find_boxes(const Case& scan) const {
     std::vector<at::Tensor> sums;
     std::vector<at::Tensor> counts;
     for (int level = 0; level < level_count; ++level) {
-        const Index stride = stride_of(level);
-        const Index cells{part.size().x / stride.x, part.size().y / stride.y, part.size().z / stride.z};
+        const Index cells = part.size() / stride_of(level);
         sums.push_back(nn::empty_records<Cell>(1, cells)[0].zero_());
         counts.push_back(nn::empty_records<float>(1, cells)[0].zero_());
     }
@@ -126,12 +118,12 @@ std::vector<ScoredCuboid> RetinaDetector::find_boxes(const Case& scan) const {
             cells_of(counts[i], part.begin, tile.core, level).add_(1);
         }
     }
-    std::vector<Level> levels;
+    std::vector<std::span<const Cell>> levels;
     levels.reserve(sums.size());
     for (std::size_t i = 0; i < sums.size(); ++i) {
-        levels.push_back({nn::records_in<Cell>(sums[i].div_(counts[i])), part});
+        levels.emplace_back(nn::records_in<Cell>(sums[i].div_(counts[i])));
     }
-    return select_boxes(levels, grid.size(), settings_.centred_anchors);
+    return select_boxes(levels, part, grid.size(), settings_.centred_anchors);
 }
 
 std::vector<Finding> RetinaDetector::detect(const Case& scan) const {

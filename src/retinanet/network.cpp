@@ -17,9 +17,10 @@ std::string module_name(std::string monai_name) {
 int padded(int channels) { return (channels + 7) / 8 * 8; }
 
 std::vector<std::string> norm_parts(nn::Norm norm) {
-    std::vector<std::string> parts{"weight", "bias", "running_mean", "running_var"};
-    parts.resize(norm == nn::Norm::none ? 0 : 2 + 2 * static_cast<std::size_t>(norm == nn::Norm::batch));
-    return parts;
+    if (norm == nn::Norm::batch) {
+        return {"weight", "bias", "running_mean", "running_var"};
+    }
+    return norm == nn::Norm::none ? std::vector<std::string>{} : std::vector<std::string>{"weight", "bias"};
 }
 
 /// 3 x 3 x 3 max pooling of stride 2, an axis at a time, after a ReLU. LibTorch's also works out where each maximum

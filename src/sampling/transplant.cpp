@@ -34,7 +34,7 @@ std::optional<WallPoint> walk_to_wall(const Case& host, const WorldPoint& start,
         }
         Vector towards_tissue;
         Box{{-2, -2, -2}, {3, 3, 3}}.for_each([&](const Index& i) {
-            const Vector offset = (centre_of(i) - VoxelPoint{}) * 2.5;
+            const Vector offset = as_vector(i) * 2.5;
             towards_tissue = towards_tissue + offset * (is_dense(host, point + offset) ? 1 : 0);
         });
         return length(towards_tissue) > 60 ? std::optional(WallPoint{point, unit(towards_tissue)}) : std::nullopt;
@@ -45,9 +45,8 @@ std::optional<WallPoint> walk_to_wall(const Case& host, const WorldPoint& start,
 /// The share of a ball's surroundings that is tissue. A nodule buried in tissue cannot be seen, so cannot be a label.
 double buried_share(const Case& host, const WorldPoint& centre, double radius_mm) {
     int dense = 0;
-    Box{{-1, -1, -1}, {2, 2, 2}}.for_each([&](const Index& i) {
-        dense += is_dense(host, centre + (centre_of(i) - VoxelPoint{}) * (0.6 * radius_mm)) ? 1 : 0;
-    });
+    Box{{-1, -1, -1}, {2, 2, 2}}.for_each(
+        [&](const Index& i) { dense += is_dense(host, centre + as_vector(i) * (0.6 * radius_mm)) ? 1 : 0; });
     return dense / 27.0;
 }
 

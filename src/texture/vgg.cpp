@@ -44,21 +44,23 @@ std::vector<at::Tensor> Vgg::features(const at::Tensor& picture, Layer last) con
     at::Tensor x = at::constant_pad_nd((picture - imagenet[0]) / imagenet[1], {0, spare_channels})
                        .view({1, 1, picture.size(0), picture.size(1), -1})
                        .movedim(-1, 1);
+    std::size_t next = 0;
+    const auto convolve = [&](std::size_t count) {
+        for (; count > 0; --count) {
+            x = convolutions_[next++](x);
+        }
+        return x;
+    };
+    const std::array<std::function<at::Tensor()>, relu4_1 + 1> steps{
+        [&] { return convolve(1); }, [&] { return x = halved(convolve(1)); }, [&] { return x = halved(convolve(2)); },
+        [&] { return convolve(1); },
+        [&] {
+            x = halved(convolve(convolutions_.size() - next - 1));
+            return convolve(1);
+        }};
     std::vector<at::Tensor> maps;
-    auto next = convolutions_.begin();
     while (maps.size() <= last) {
-        // From the layer before: some convolutions, a pooling, and for relu4_1 one more convolution.
-        const std::array<std::ptrdiff_t, 5> counts{1, 1, 2, 1, convolutions_.end() - next - 1};
-        for (const auto end = next + counts.at(maps.size()); next != end; ++next) {
-            x = (*next)(x);
-        }
-        if (maps.size() != relu1_1 && maps.size() != relu3_1) {
-            x = halved(x);
-        }
-        if (maps.size() == relu4_1) {
-            x = (*next)(x);
-        }
-        maps.push_back(x.movedim(1, -1).squeeze({0, 1}));
+        maps.push_back(steps.at(maps.size())().movedim(1, -1).squeeze({0, 1}));
     }
     return maps;
 }

@@ -16,7 +16,7 @@ Schedule::Schedule(Config& config)
       decay_percents(config.integers("train.decay_percents", {50, 80}, {1, 99})),
       warmup_share(config.number("train.warmup_share", 0.02, {0, 0.5})),
       validations(config.integer("train.validations", 10, {1, 1e6})),
-      mining_rounds(config.integer("mining.rounds", 0, {0, 1e6})),
+
       min_steps_between_searches(config.integer("train.min_steps_between_searches", 150, {1, 1e9})) {
     if (max_steps == 0 && max_minutes == 0) {
         throw UsageError("train.max_steps and train.max_minutes are both 0, so the run would never end");
@@ -48,11 +48,9 @@ bool Schedule::validation_due(const Moment& last, const Moment& now) const {
     return share_done(now) >= 1 || (round(now) > round(last) && now.step - last.step >= min_steps_between_searches);
 }
 
-bool Schedule::mining_due(const Moment& last, const Moment& now) const {
+bool Schedule::mining_due(const Moment& last, const Moment& now, int rounds) const {
     // Rounds are closer together early on, when the network's mistakes change fastest.
-    const auto round = [&](const Moment& moment) {
-        return std::floor(std::sqrt(share_done(moment)) * (mining_rounds + 1));
-    };
+    const auto round = [&](const Moment& moment) { return std::floor(std::sqrt(share_done(moment)) * (rounds + 1)); };
     return share_done(now) < 1 && round(now) > round(last) && now.step - last.step >= min_steps_between_searches;
 }
 

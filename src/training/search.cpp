@@ -15,7 +15,8 @@ constexpr double same_place_mm = 4;
 }  // namespace
 
 MiningSettings::MiningSettings(Config& config)
-    : per_scan(config.integer("mining.per_scan", 40, {1, 100})),
+    : rounds(config.integer("mining.rounds", 0, {0, 1e6})),
+      per_scan(config.integer("mining.per_scan", 40, {1, 100})),
       kept_per_scan(config.integer("mining.kept_per_scan", 300, {1, 1e4})),
       scans_per_round(config.integer("mining.scans_per_round", 200, {1, 1e9})) {}
 

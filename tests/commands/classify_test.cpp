@@ -91,6 +91,10 @@ TEST_F(Classify, NamesWhatIsWrongWithItsInput) {
     EXPECT_THAT(error_with("00.png,1"), HasSubstr("listed twice"));
     EXPECT_THAT(error_with("02.png,0"), HasSubstr("2 benign and 0 malignant"));
     EXPECT_THAT(train_on("pictures", {"--set", "input.diameter=true"}).err, HasSubstr("has no diameter_mm"));
+    const fs::path sized = folder.file("sized.csv", "file,label,diameter_mm\n00.png,0,5\n01.png,1,9\n");
+    EXPECT_THAT(train_on("pictures", {"--labels", sized, "--set", "input.diameter=true"}).err,
+                HasSubstr("could not be used"));
+    EXPECT_THAT(train_on("pictures", {"--set", "mining.rounds=2"}).err, HasSubstr("unknown config key"));
     EXPECT_THAT(train_on("pictures", {"--set", "input.size=20"}).err, HasSubstr("too small"));
     EXPECT_THAT(nodulekit({"classify", "predict", folder / "pictures", "--model", bundled_model()}).err,
                 HasSubstr("'method' is 'scout'"));

@@ -20,8 +20,8 @@ protected:
 
     [[nodiscard]] Finished script(const std::string& more) const {
         return shell(
-            std::format("cd '{}' && '{}/scripts/reproduce' moments 'luna 16' --folds subsets --nodulekit '{}' {}",
-                        (folder / "").string(), source_folder().string(), program().string(), more));
+            std::format("cd '{}' && NODULEKIT_PROGRAM='{}' '{}/scripts/reproduce' moments 'luna 16' --folds subsets {}",
+                        (folder / "").string(), program().string(), source_folder().string(), more));
     }
 
     Scratch folder;

@@ -131,6 +131,16 @@ TEST_F(Textures, RepairTheMaskedPartAndNothingElse) {
     EXPECT_NEAR(roughness(made, hole, 2, 0), roughness(stripes, hole, 2, 0), 25);
 }
 
+TEST_F(Textures, TakeMasksOfSixteenBitsAndKeepTheirSpecksWhenShrunk) {
+    constexpr int side = 1600;
+    std::string specks(std::size_t{2} * side * side, '\0');
+    Box{{}, {32, 32, 1}}.for_each(
+        [&](const Index& i) { specks[static_cast<std::size_t>(i.y * side + i.x) * 100 + 1] = 1; });
+    write_png(Raster(side, side), folder / "exemplar.png");
+    const fs::path mask = folder.file("mask.pgm", std::format("P5 {0} {0} 65535\n", side) + specks);
+    EXPECT_THAT(run({"--mask", mask, "--size=32x32", "--set=exemplar.size=32"}).err, HasSubstr("leaves too little"));
+}
+
 TEST_F(Textures, NameWhatIsWrongWithTheirInput) {
     write_png(Raster(64, 64), folder / "black.png");
     write_png(Raster(9, 9), folder / "small.png");

@@ -11,8 +11,11 @@
 namespace nodulekit::test {
 namespace {
 
+/// The detector that the docs tell people to copy.
+constexpr const char* example = "heatmap";
+
 std::vector<std::string> method_names() {
-    std::vector<std::string> names;
+    std::vector<std::string> names{example};
     for (const fs::directory_entry& folder : fs::directory_iterator(source_folder() / "src/methods")) {
         names.push_back(folder.path().filename());
     }
@@ -30,7 +33,8 @@ protected:
         for (std::uint64_t i = 0; i < phantoms; ++i) {
             save_case(phantom_case(small_phantom(i, 8)), folder / std::format("cases/{}.safetensors", i));
         }
-        TrainOptions options{Config::from_file(source_folder() / "src/methods" / method / "contract.toml"),
+        TrainOptions options{Config::from_file(source_folder() / (method == example ? "examples" : "src/methods") /
+                                               method / "contract.toml"),
                              folder / "cases", folder / "model"};
         options.common.compute.device = device;
         return options;

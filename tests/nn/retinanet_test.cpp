@@ -90,9 +90,10 @@ TEST(Retinanet, PutsAnchorsOnCornersForWeightsFromBeforeMonaiCentredThem) {
     quiet.logits.fill(-9);
     std::vector cells(64, quiet);
     cells[21].logits[0] = 0;  // Cell (1, 1, 1).
-    const std::array levels{retinanet::Level{cells, {{16, 16, 8}, {32, 32, 16}}}};
-    EXPECT_EQ(retinanet::select_boxes(levels, {64, 64, 64}, false).at(0).centre, (VoxelPoint{20, 20, 10}));
-    EXPECT_EQ(retinanet::select_boxes(levels, {64, 64, 64}, true).at(0).centre, (VoxelPoint{22, 22, 11}));
+    const std::array levels{std::span<const retinanet::Cell>(cells)};
+    const Box part{{16, 16, 8}, {32, 32, 16}};
+    EXPECT_EQ(retinanet::select_boxes(levels, part, {64, 64, 64}, false).at(0).centre, (VoxelPoint{20, 20, 10}));
+    EXPECT_EQ(retinanet::select_boxes(levels, part, {64, 64, 64}, true).at(0).centre, (VoxelPoint{22, 22, 11}));
 }
 
 // The file is torch.save(Sequential(Linear(3, 2), BatchNorm1d(2)).state_dict()), with weights that count from 0.

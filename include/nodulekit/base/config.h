@@ -24,11 +24,12 @@ public:
     Config() = default;
     explicit Config(std::map<std::string, Value> values) : values_(std::move(values)) {}
 
-    /// A TOML file. Its `extends = "parent.toml"` supplies whatever it does not state.
+    /// A TOML file, or see `find_config`. Its `extends = "parent.toml"` supplies whatever it does not state.
     static Config from_file(const fs::path& path);
 
     /// "key=value". The value is TOML; text needs no quotes.
     void set(const std::string& assignment);
+    void set(const std::vector<std::string>& assignments);
 
     bool flag(const std::string& key, bool fallback);
     double number(const std::string& key, double fallback, Range range);
@@ -55,5 +56,11 @@ private:
     std::map<std::string, Value> values_;
     std::set<std::string> read_keys_;
 };
+
+/// The names of the configs that ship with the program, such as "scout" and "classify/tuned".
+std::vector<std::string> bundled_configs(std::string_view ending = ".toml");
+
+/// The file that a user means by `name`: a path from the folder `beside` or, without an ending, a bundled config.
+fs::path find_config(const fs::path& name, const fs::path& beside = {}, std::string_view ending = ".toml");
 
 }  // namespace nodulekit

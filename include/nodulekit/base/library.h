@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <utility>
 
@@ -8,8 +9,12 @@ namespace nodulekit {
 
 constexpr const char* methods_library = "libnodulekit_methods.so";
 constexpr const char* hub_library = "libnodulekit_hub.so";
+constexpr const char* mpi_library = "libnodulekit_mpi.so";
 
 void load_library(const char* name);
+
+/// Where the bundled models, the configs and the DICOM dictionary are installed.
+std::filesystem::path shared_folder();
 
 /// A function that such a library supplies as it loads. Calling it loads the library.
 template <class Signature>

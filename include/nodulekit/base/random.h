@@ -46,4 +46,16 @@ private:
     std::uint64_t state_ = 0;
 };
 
+/// Chooses `wanted` of `left` items as they go by, each as likely as any other.
+struct Selection {
+    bool takes_next(Random& random) {
+        const bool taken = random.below(left--) < wanted;
+        wanted -= taken ? 1 : 0;
+        return taken;
+    }
+
+    std::size_t wanted;
+    std::size_t left;
+};
+
 }  // namespace nodulekit

@@ -4,6 +4,8 @@
 #include <memory>
 #include <span>
 
+#include "nodulekit/base/library.h"
+
 namespace nodulekit {
 
 /// The processes that train one model together. This class is a process by itself; MPI's overrides it. All members make
@@ -33,6 +35,9 @@ public:
     /// Among the members on this machine.
     int local_rank = 0;
 };
+
+/// Signs on with the launcher. The result signs off when it is destroyed.
+extern Supplied<std::unique_ptr<Team>()> join_mpi;
 
 /// This process's.
 const Team& team();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,6 +26,9 @@ std::string printable(std::string_view text);
 
 /// Printable, and safe as the text or a quoted attribute of HTML or SVG.
 std::string markup_text(std::string_view text);
+
+/// `text` with %XX for each byte that is not `kept`.
+std::string percent_encoded(std::string_view text, const std::function<bool(unsigned char)>& kept);
 
 /// The candidate that is the fewest edits away from `word`.
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates);

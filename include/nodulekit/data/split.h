@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,12 @@ struct SplitSettings {
     /// A folder with a series list for each fold, which replaces `folds`.
     std::string fold_lists;
 };
+
+/// Whether each patient has a nodule, or whatever else the folds should share evenly.
+using Positives = std::map<std::uint32_t, bool>;
+
+/// Each patient's fold.
+std::map<std::uint32_t, int> deal_folds(const Positives& patients, int count);
 
 using CaseList = std::vector<const Case*>;
 

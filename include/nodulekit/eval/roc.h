@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 /// The measures of a yes-or-no decision.
@@ -36,5 +37,8 @@ struct RocCurve {
     std::vector<double> sensitivities{0};
     double area = 0;
 };
+
+/// An SVG of named curves.
+std::string plot_rocs(const std::string& title, const std::vector<std::pair<std::string, RocCurve>>& curves);
 
 }  // namespace nodulekit

@@ -63,6 +63,8 @@ public:
 
     /// The voxels of this grid that a ball may touch.
     [[nodiscard]] Box box_around(const WorldPoint& centre, double radius_mm) const;
+    /// Those that another grid's voxels may touch.
+    [[nodiscard]] Box box_around(const Grid& other) const { return box_around(other.centre(), other.radius_mm()); }
     /// The same lattice over `box`, which may reach outside this grid.
     [[nodiscard]] Grid region(const Box& box) const { return {box.size(), to_world(box.begin), steps_mm_}; }
     /// The aligned grid with this spacing that covers this one.

@@ -13,6 +13,21 @@ Mask erode(const Mask& mask, double radius_mm);
 
 /// The smallest box that holds every non-zero voxel.
 Box bounding_box(const Mask& mask);
+/// Of those in `part`.
+Box bounding_box(const Mask& mask, const Box& part);
+
+/// Clears the voxels that are set in `other`. Both hold ones and zeros, on one grid.
+void subtract(Mask& mask, const Mask& other);
+
+/// Visits the voxels of `grid` whose centres lie in the mask.
+template <class Visit>
+void for_voxels_under(const Mask& mask, const Grid& grid, const Visit& visit) {
+    grid.box_around(mask.grid()).for_each([&](const Index& i) {
+        if (mask.at(grid.to_world(i), 0) != 0) {
+            visit(i);
+        }
+    });
+}
 
 /// Neighbouring non-zero voxels of one row.
 struct Run {
@@ -24,6 +39,11 @@ struct Component {
     std::vector<Run> runs;
     std::size_t voxel_count = 0;
     Box box;
+
+    [[nodiscard]] double volume_ml(const Grid& grid) const {
+        return static_cast<double>(voxel_count) * grid.voxel_volume_mm3() / 1000;
+    }
+    [[nodiscard]] VoxelPoint centre() const;
 
     template <class Visit>
     void for_each(const Visit& visit) const {

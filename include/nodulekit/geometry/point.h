@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -60,9 +61,14 @@ inline Vector rotated(const Vector& v, const Vector& axis, double radians) {
 constexpr Index operator+(const Index& a, const Index& b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
 constexpr Index operator-(const Index& a, const Index& b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
 
-constexpr VoxelPoint centre_of(const Index& voxel) {
-    return {static_cast<double>(voxel.x), static_cast<double>(voxel.y), static_cast<double>(voxel.z)};
+constexpr Index operator/(const Index& a, const Index& b) { return {a.x / b.x, a.y / b.y, a.z / b.z}; }
+
+/// So many voxels along each axis, as a displacement.
+constexpr Vector as_vector(const Index& i) {
+    return {static_cast<double>(i.x), static_cast<double>(i.y), static_cast<double>(i.z)};
 }
+
+constexpr VoxelPoint centre_of(const Index& voxel) { return VoxelPoint{} + as_vector(voxel); }
 
 /// The voxels from `begin` up to, but without, `end`.
 struct Box {
@@ -73,6 +79,20 @@ struct Box {
     [[nodiscard]] bool empty() const { return end.x <= begin.x || end.y <= begin.y || end.z <= begin.z; }
     [[nodiscard]] bool contains(const Index& i) const {
         return i.x >= begin.x && i.y >= begin.y && i.z >= begin.z && i.x < end.x && i.y < end.y && i.z < end.z;
+    }
+
+    /// The same voxels, counted from `corner`.
+    [[nodiscard]] Box from(const Index& corner) const { return {begin - corner, end - corner}; }
+    /// In cells of `stride` voxels.
+    [[nodiscard]] Box in_cells(const Index& stride) const { return {begin / stride, end / stride}; }
+    [[nodiscard]] Box within(const Box& other) const {
+        return {{std::max(begin.x, other.begin.x), std::max(begin.y, other.begin.y), std::max(begin.z, other.begin.z)},
+                {std::min(end.x, other.end.x), std::min(end.y, other.end.y), std::min(end.z, other.end.z)}};
+    }
+    /// The smallest box that holds both. Start from an inside-out one, {size, {}}.
+    [[nodiscard]] Box joined(const Box& other) const {
+        const Box inside_out = Box{end, begin}.within({other.end, other.begin});
+        return {inside_out.end, inside_out.begin};
     }
 
     /// Visits in memory order.

@@ -57,4 +57,7 @@ using Mask = Volume<std::uint8_t>;
 
 constexpr std::int16_t air_hu = -1024;
 
+/// Unlike `std::lround`, it vectorises.
+inline std::int16_t rounded_hu(float value) { return static_cast<std::int16_t>(value + std::copysign(0.5F, value)); }
+
 }  // namespace nodulekit

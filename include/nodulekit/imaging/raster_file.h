@@ -5,8 +5,11 @@
 
 namespace nodulekit {
 
-/// PNG, JPEG, TIFF or grey DICOM, whatever the file's name. The whole range of its type becomes 0 to 255.
-Raster read_raster(const fs::path& path);
+/// What becomes 0 to 255: the whole range of a picture's type, or the range of its own values.
+enum class Levels { of_type, stretched };
+
+/// PNG, JPEG, TIFF or grey DICOM, whatever the file's name.
+Raster read_raster(const fs::path& path, Levels levels = Levels::of_type);
 
 void write_png(const Raster& picture, const fs::path& path);
 

@@ -19,8 +19,7 @@ struct ClassifierTraining {
     RegionSource source;
     fs::path out;
     bool resume = false;
-    /// Recorded in the model.
-    std::string command = {};
+
     CommonOptions common = {};
 };
 
@@ -55,7 +54,7 @@ struct StudyOptions {
     int folds = 5;
     /// "key=value" changes to every config.
     std::vector<std::string> settings = {};
-    std::string command = {};
+
     CommonOptions common = {};
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -12,6 +13,8 @@ struct CommonOptions {
     Compute compute;
     std::uint64_t seed = 0;
     bool force = false;
+    /// The command line, which a model records.
+    std::string command = {};
 };
 
 enum class Status { done, skipped, failed };
@@ -23,5 +26,9 @@ struct Outcome {
     /// Why it was skipped or failed; names the file.
     std::string reason = {};
 };
+
+inline bool none_failed(const std::vector<Outcome>& outcomes) {
+    return std::ranges::find(outcomes, Status::failed, &Outcome::status) == outcomes.end();
+}
 
 }  // namespace nodulekit

@@ -17,8 +17,7 @@ struct CrossvalOptions {
     /// Runs this fold alone.
     std::optional<int> fold = std::nullopt;
     fs::path out = {};
-    /// Recorded in the models.
-    std::string command = {};
+
     CommonOptions common = {};
 };
 

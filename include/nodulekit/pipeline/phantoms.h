@@ -19,7 +19,7 @@ struct PhantomOptions {
     static std::string default_format();
 };
 
-/// Writes the scans, `annotations.csv` and `seriesuids.csv`.
+/// Writes the scans, the three tables that `evaluate` needs, and `kinds.csv`.
 void write_phantoms(const PhantomOptions& options);
 
 /// A phantom as a labelled case.

@@ -16,8 +16,7 @@ struct TrainOptions {
     /// A fold to hold out entirely.
     std::optional<int> fold = std::nullopt;
     bool resume = false;
-    /// Recorded in the model.
-    std::string command = {};
+
     CommonOptions common = {};
 };
 

@@ -13,7 +13,9 @@ struct UnitScore {
     double seconds = 0;
 
     [[nodiscard]] std::string text() const;
-    [[nodiscard]] std::string json() const;
+    [[nodiscard]] std::size_t count(bool truth) const;
+    [[nodiscard]] std::vector<std::pair<std::string, double>> measures() const;
+    [[nodiscard]] double seconds_per_slice() const { return seconds / static_cast<double>(judged.slices); }
     [[nodiscard]] std::string roc_svg() const;
 };
 

@@ -14,6 +14,8 @@ struct IndexEntry {
     /// The scan's page, beside the index; empty if it has none.
     std::string page = {};
     std::string reason = {};
+    /// Rather than skipped.
+    bool failed = false;
 };
 
 std::string index_page(const std::vector<IndexEntry>& entries);

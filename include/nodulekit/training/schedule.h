@@ -20,7 +20,7 @@ struct Schedule {
     [[nodiscard]] double share_done(const Moment& now) const;
     [[nodiscard]] double learning_rate(const Moment& now) const;
     [[nodiscard]] bool validation_due(const Moment& last, const Moment& now) const;
-    [[nodiscard]] bool mining_due(const Moment& last, const Moment& now) const;
+    [[nodiscard]] bool mining_due(const Moment& last, const Moment& now, int rounds) const;
 
     /// 0 lifts a bound.
     int max_steps;
@@ -31,7 +31,7 @@ struct Schedule {
     std::vector<int> decay_percents;
     double warmup_share;
     int validations;
-    int mining_rounds;
+
     /// Searching whole scans is dear, so a short run validates and mines less often.
     int min_steps_between_searches;
 };

@@ -11,6 +11,7 @@ namespace nodulekit {
 struct MiningSettings {
     explicit MiningSettings(Config& config);
 
+    int rounds;
     int per_scan;
     int kept_per_scan;
     int scans_per_round;

@@ -51,7 +51,7 @@ void write_dicom_report(const DicomSeries& /*source*/, const ScanResult& /*resul
     refuse(path);
 }
 
-Raster read_raster(const fs::path& path) { refuse(path); }
+Raster read_raster(const fs::path& path, Levels /*levels*/) { refuse(path); }
 void write_png(const Raster& /*picture*/, const fs::path& path) { refuse(path); }
 Raster resized(const Raster& /*picture*/, int /*width*/, int /*height*/) { throw Error("this build has no pictures"); }
 

@@ -51,12 +51,11 @@ Mask WindowDetector::nodule_pixels(const Case& scan, const Mask& lungs) const {
     Mask pixels(grid, 0);
     parallel_for((grid.size().z + at_once - 1) / at_once, [&](int group) {
         const Index first{0, 0, group * at_once};
-        const Box found = bounding_box(
-            crop(lungs, {first, {grid.size().x, grid.size().y, std::min(grid.size().z, first.z + at_once)}}));
-        if (found.empty()) {
+        const Box box =
+            bounding_box(lungs, grid.box().within({first, {grid.size().x, grid.size().y, first.z + at_once}}));
+        if (box.empty()) {
             return;
         }
-        const Box box{first + found.begin, first + found.end};
         // Few different sizes, since LibTorch makes a kernel for each.
         const auto padded = [&](int size) { return (size + 2 * reach + 63) / 64 * 64; };
         const Index corner = box.begin - Index{reach, reach, 0};

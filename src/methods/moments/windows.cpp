@@ -73,7 +73,7 @@ std::vector<ScoredCuboid> merge_windows(const std::vector<ScoredCuboid>& windows
         Vector sum;
         double squares = 0;
         group.for_each([&](const Index& i) {
-            const Vector place = centre_of(i) - VoxelPoint{};
+            const Vector place = as_vector(i);
             sum = sum + place;
             squares += dot(place, place) + 1.0 / 6;
         });

@@ -11,14 +11,6 @@ constexpr std::array subjects{Subject::nodule, Subject::hard_negative, Subject::
 /// About one cell in a thousand is positive; starting there keeps the first steps from being spent on the bias.
 constexpr double initial_logit = -5;
 
-Box in_cells(const Box& box, const Index& corner) {
-    const auto cells = [&](const Index& i) {
-        const Index from_corner = i - corner;
-        return Index{from_corner.x / cell_stride, from_corner.y / cell_stride, from_corner.z / cell_stride};
-    };
-    return {cells(box.begin), cells(box.end)};
-}
-
 }  // namespace
 
 ProposerImpl::ProposerImpl(const ProposerSettings& settings)
@@ -67,9 +59,10 @@ std::vector<Finding> ProposerImpl::propose(const Case& scan, const nn::Device& d
         const at::Tensor input = nn::empty_volumes(1, grid.size(), folded_block, device.precision);
         nn::put_volume(resample(scan.hu, grid, air_hu), window, input, 0);
         const at::Tensor output = forward(input.to(device.where)).cpu().contiguous();
-        std::ranges::copy(decode_peaks(nn::view_records<Prediction>(output, 0, cell_grid(grid)), grid,
-                                       in_cells(tile.core, tile.input.begin)),
-                          std::back_inserter(candidates));
+        std::ranges::copy(
+            decode_peaks(nn::view_records<Prediction>(output, 0, cell_grid(grid)), grid,
+                         tile.core.from(tile.input.begin).in_cells({cell_stride, cell_stride, cell_stride})),
+            std::back_inserter(candidates));
     }
     return best_findings(scan, std::move(candidates));
 }

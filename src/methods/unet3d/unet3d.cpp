@@ -3,34 +3,11 @@
 #include "nn/crops.h"
 #include "nn/losses.h"
 #include "nodulekit/base/log.h"
-#include "nodulekit/data/measurement.h"
-#include "nodulekit/geometry/morphology.h"
 
 namespace nodulekit::unet3d {
 namespace {
 
-constexpr double full_byte = 255;
 constexpr int smallest_crop = 32;
-
-/// Each connected group of voxels, with its mean probability. `probabilities` are in 255ths, and 0 under the threshold.
-std::vector<Finding> candidates_in(const Mask& probabilities) {
-    const Grid& grid = probabilities.grid();
-    std::vector<Finding> candidates;
-    for (const Component& part : connected_components(probabilities, Connect::in_3d)) {
-        const auto count = static_cast<double>(part.voxel_count);
-        Vector sum;
-        double probability = 0;
-        part.for_each([&](const Index& i) {
-            sum = sum + (centre_of(i) - VoxelPoint{});
-            probability += probabilities[i] / full_byte;
-        });
-        // Dice drives nearly every voxel to 0 or 1, so a speck would tie with a nodule. It counts as partly background.
-        candidates.push_back({grid.to_world(VoxelPoint{} + sum * (1 / count)),
-                              probability / (count + 10 / grid.voxel_volume_mm3()),
-                              diameter_of_volume(count * grid.voxel_volume_mm3())});
-    }
-    return candidates;
-}
 
 /// The two networks learn side by side and share no weights. The pair's mistakes become the reducer's negatives.
 class Network : public nn::Network {
@@ -90,7 +67,9 @@ public:
     }
 
     std::vector<Finding> detect(const Case& scan, const nn::Device& device) override {
-        std::vector<Finding> candidates = candidates_in(segment_nodules(scan, device));
+        std::vector<Finding> candidates = nn::segment_scan(
+            scan, settings_.input, {shape_->value().crop, coarsest_stride, smallest_crop, settings_.threshold}, device,
+            [&](const at::Tensor& volumes) { return unet_(volumes); });
         std::erase_if(candidates, [&](const Finding& candidate) { return !scan.in_search_region(candidate.centre); });
         log::debug("{}: {} candidates", scan.id, candidates.size());
         if (reducer_) {
@@ -118,28 +97,6 @@ private:
     static Workload workload_of(const Settings& settings) {
         const double width = settings.unet.widths[0];
         return {settings.input.wanted, {smallest_crop, 4}, coarsest_stride, 3, 400 * width * width, 100 * width};
-    }
-
-    Mask segment_nodules(const Case& scan, const nn::Device& device) {
-        const int side = shape_->value().crop;
-        const Grid whole = search_grid(scan, settings_.input.spacing_mm, 1);
-        std::vector<Tile> tiles = plan_equal_tiles(scan, whole, Index{side, side, side}, nn::halo_of(side));
-        // Nothing in a U-Net looks at its whole input, so a large tile at the lungs' rim need not be searched whole.
-        std::ranges::for_each(tiles, [&](Tile& tile) { tile.trim(nn::halo_of(side), coarsest_stride, smallest_crop); });
-        const std::vector<Grid> grids = nn::inputs_of(tiles, whole);
-        Mask probabilities(whole, 0);
-        nn::for_inputs(scan, grids, settings_.input, device, [&](std::size_t first, const at::Tensor& volumes) {
-            const at::Tensor output = unet_(volumes).sigmoid().cpu().contiguous();
-            for (std::int64_t sample = 0; sample < output.size(0); ++sample, ++first) {
-                const Volume<float> own = nn::view_records<float>(output, sample, grids[first]);
-                tiles[first].core.for_each([&](const Index& i) {
-                    const float probability = own[i - tiles[first].input.begin];
-                    probabilities[i] =
-                        static_cast<std::uint8_t>(probability > settings_.threshold ? probability * full_byte : 0);
-                });
-            }
-        });
-        return probabilities;
     }
 
     Settings settings_;

@@ -18,11 +18,11 @@ SliceTruth truth_of(const Volume<float>& shares, int slice) {
     SliceTruth truth;
     for (const Component& part :
          connected_components(select(own, [](float share) { return share != 0; }), Connect::within_slices)) {
-        const Box filled = bounding_box(crop(inside, part.box));
+        const Box filled = bounding_box(inside, part.box);
         const bool clear = !filled.empty() &&
                            std::max(filled.size().x, filled.size().y) * shares.grid().spacing_mm().x >= smallest_box_mm;
         if (clear) {
-            truth.nodules.push_back(cuboid_of({part.box.begin + filled.begin, part.box.begin + filled.end}));
+            truth.nodules.push_back(cuboid_of(filled));
         } else {
             truth.unclear.push_back(cuboid_of(part.box));
         }

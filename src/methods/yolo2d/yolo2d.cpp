@@ -179,7 +179,7 @@ private:
                                if (prediction.object > lowest_logit) {
                                    const Tile& tile = tiles[first + number / layout.count()];
                                    ScoredCuboid box = layout.decode(prediction, number % layout.count());
-                                   box.centre = box.centre + (centre_of(tile.input.begin) - VoxelPoint{});
+                                   box.centre = box.centre + as_vector(tile.input.begin);
                                    // Near the core is enough, so that a nodule on a seam is not left to the other by
                                    // both tiles.
                                    if (shared_volume({box.centre, {3, 3, 1}}, cuboid_of(tile.core)) > 0 &&

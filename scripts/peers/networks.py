@@ -1,22 +1,28 @@
-"""The papers' methods as they would be written in plain PyTorch, NumPy and OpenCV, for scripts/bench_methods.py.
+"""The networks as they would be written in plain PyTorch. Each takes its layers from a nodulekit model's own tensors."""
 
-Each takes its layers from a nodulekit model's own tensors, so it is the same network.
-"""
-
-import importlib
 from collections.abc import Callable
 from typing import Any
 
-np = importlib.import_module("numpy")
-torch = importlib.import_module("torch")
-F = torch.nn.functional
+import torch
 
+F = torch.nn.functional
 Tensor = Any
+
+
+def channels_last(name: str, weight: Tensor) -> Tensor:
+    """PyTorch's faster layout on a CPU, with the axes that its layers expect."""
+    if weight.dim() < 5:
+        return weight
+    if name.split(".")[1].startswith("up"):
+        weight = weight.permute(4, 3, 0, 1, 2)
+    elif name.startswith("darknet"):
+        return weight.squeeze(2).clone(memory_format=torch.channels_last)
+    return weight.clone(memory_format=torch.channels_last_3d)
 
 
 class Layers:
     def __init__(self, weights: dict[str, Tensor], training: bool) -> None:
-        self.weights = {name: value.clone() for name, value in weights.items()}
+        self.weights = {name: channels_last(name, value) for name, value in weights.items()}
         self.training = training
         self.parameters = [
             value.requires_grad_(training)
@@ -35,13 +41,13 @@ class Layers:
 
     def conv(self, name: str, x: Tensor, stride: int = 1, slope: float = 0, dilation: int = 1) -> Tensor:
         weight = self.weights[f"{name}.weight"]
-        convolve, weight = (F.conv2d, weight.squeeze(2)) if x.dim() == 4 else (F.conv3d, weight)
+        convolve = F.conv2d if x.dim() == 4 else F.conv3d
         reach = weight.shape[-1] // 2 * dilation
         x = self.norm(name, convolve(x, weight, self.weights.get(f"{name}.bias"), stride, reach, dilation))
         return x if slope == 1 else F.leaky_relu(x, slope, inplace=True)
 
     def up(self, name: str, x: Tensor, skip: Tensor, slope: float = 0) -> Tensor:
-        x = F.conv_transpose3d(x, self.weights[f"{name}.weight"].permute(4, 3, 0, 1, 2), stride=2)
+        x = F.conv_transpose3d(x, self.weights[f"{name}.weight"], stride=2)
         return torch.cat([F.leaky_relu(self.norm(name, x), slope, inplace=True), skip], 1)
 
     def linear(self, name: str, x: Tensor) -> Tensor:
@@ -136,29 +142,28 @@ def yolo(net: Layers, x: Tensor) -> list[Tensor]:
     return outputs
 
 
+def scout(net: Layers, wide: Tensor) -> list[Tensor]:
+    """Both stages, the second on four times as many crops of 32."""
+
+    def folded(count: int, side: int) -> Tensor:
+        return torch.zeros(count, side // 2, side // 2, side // 2, 8).uniform_().movedim(-1, 1)
+
+    detail = net.stack("proposer.middle", net.stack("proposer.fine", folded(len(wide), wide.shape[-1])), 2)
+    context = F.interpolate(net.conv("proposer.lift", net.stack("proposer.coarse", detail, 2)), scale_factor=2)
+    close = folded(4 * len(wide), 32)
+    for level in range(4):
+        close = net.stack(f"rescorer.level{level}", close, 2 if level else 1)
+    return [
+        net.linear("proposer.head", net.conv("proposer.merge", detail + context).movedim(1, -1)),
+        net.linear("rescorer.head", close.movedim(1, -1).flatten(1)),
+    ]
+
+
 NETWORKS: dict[str, Callable[[Layers, Tensor], list[Tensor]]] = {
+    "scout": scout,
     "unet3d": unet,
+    "rpn": proposals,
     "dbpndnet": proposals,
     "3dmnet": proposals,
     "yolo2d": yolo,
 }
-
-
-def moment_windows(model: dict[str, Any], sigma_share: float, hu: Any, lungs: Any) -> int:
-    """Counts one slice's nodule windows, by the paper's steps in turn."""
-    cv2 = importlib.import_module("cv2")
-    hermite = importlib.import_module("numpy.polynomial.hermite_e").hermeval
-    responses = []
-    inside = np.flatnonzero(lungs)
-    for support in (3, 5, 7):
-        t = np.arange(-(support // 2), support // 2 + 1) / (sigma_share * support)
-        lines = [hermite(-t, [0] * order + [1]) * np.exp(-t * t / 2) for order in range(1, 9)]
-        lines = [line / np.linalg.norm(line) for line in lines]
-        responses += [cv2.sepFilter2D(hu, -1, x, y).take(inside) for y in lines for x in lines]
-    points = model["axes"] @ (np.stack(responses) - model["mean"].T)
-    classes = model["clusters"][:, 0]
-    centres = model["centres"][classes >= 0]
-    nearest = ((centres**2).sum(1, keepdims=True) - 2 * centres @ points).argmin(0)
-    pixels = np.zeros(hu.shape, np.float32)
-    pixels.flat[inside] = classes[classes >= 0][nearest]
-    return sum(int((cv2.blur(pixels, (side, side))[::3, ::3] > 0.63).sum()) for side in (6, 18))

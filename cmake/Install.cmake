@@ -1,0 +1,35 @@
+# What `cmake --install` puts under a prefix. The build folder has the same layout, so the program runs from either.
+include(CMakePackageConfigHelpers)
+
+set(shared_files data/scout data/outliner configs ${DICOM_DICTIONARY})
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/nodulekit)
+foreach(path IN LISTS shared_files)
+  file(REAL_PATH ${path} path BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${PROJECT_BINARY_DIR}/share/nodulekit/${name} SYMBOLIC)
+  if(IS_DIRECTORY ${path})
+    install(DIRECTORY ${path} DESTINATION share/nodulekit)
+  else()
+    install(FILES ${path} DESTINATION share/nodulekit)
+  endif()
+endforeach()
+
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/nodulekit)
+install(FILES data/README.md DESTINATION share/doc/nodulekit/data)
+install(DIRECTORY docs examples DESTINATION share/doc/nodulekit)
+install(FILES tools/completion/nodulekit.bash DESTINATION share/bash-completion/completions RENAME nodulekit)
+install(FILES tools/completion/nodulekit.zsh DESTINATION share/zsh/site-functions RENAME _nodulekit)
+install(FILES tools/completion/nodulekit.fish DESTINATION share/fish/vendor_completions.d)
+
+install(TARGETS nodulekit_program ${loaded_libraries} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS nodulekit EXPORT nodulekit LIBRARY DESTINATION lib)
+install(DIRECTORY include/nodulekit DESTINATION include)
+
+# A program that an older compiler built would otherwise load that compiler's C++ library, which is too old for ours.
+find_library(NODULEKIT_CXX_RUNTIME libstdc++.so.6 NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH)
+if(NODULEKIT_CXX_RUNTIME)
+  target_link_libraries(nodulekit INTERFACE $<INSTALL_INTERFACE:${NODULEKIT_CXX_RUNTIME}>)
+endif()
+install(EXPORT nodulekit NAMESPACE nodulekit:: FILE nodulekitConfig.cmake DESTINATION lib/cmake/nodulekit)
+write_basic_package_version_file(nodulekitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/nodulekitConfigVersion.cmake DESTINATION lib/cmake/nodulekit)

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(find_nodules CXX)
+
+find_package(nodulekit 0.1 REQUIRED)
+add_executable(find_nodules find_nodules.cpp)
+target_link_libraries(find_nodules PRIVATE nodulekit::nodulekit)

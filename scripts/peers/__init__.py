@@ -1,0 +1,27 @@
+"""nodulekit's jobs as they would be done with the usual Python libraries. Each module runs as `python -m MODULE JOB`."""
+
+import sys
+import time
+from collections.abc import Callable
+
+
+def serve(*jobs: Callable[..., float | None]) -> None:
+    """Runs the job that the command line names. Prints the seconds that it returns, or else those that it took."""
+    start = time.perf_counter()
+    seconds = {job.__name__: job for job in jobs}[sys.argv[1]](*sys.argv[2:])
+    print(seconds or time.perf_counter() - start)
+
+
+def seconds_a_step(step: Callable[[], object], steps: int) -> float:
+    """Without the first, which warms up."""
+    step()
+    start = time.perf_counter()
+    for _ in range(steps - 1):
+        step()
+    return (time.perf_counter() - start) / (steps - 1)
+
+
+def has_bf16() -> bool:
+    """Without these instructions bf16 is emulated, and fp32 is PyTorch's faster precision."""
+    with open("/proc/cpuinfo") as file:
+        return "avx512_bf16" in file.read()
