@@ -49,12 +49,8 @@ endif()
 nodulekit_module(report USES imaging)
 nodulekit_module(tasks USES detect)
 nodulekit_module(pipeline USES lungs tasks report)
-# Last, so that the linker takes any inline function that it shares from a module that runs on every CPU.
-nodulekit_module(kernels USES base)
-target_compile_options(module_kernels PRIVATE -ffp-contract=fast)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_compile_options(module_kernels PRIVATE -mavx2 -mfma)
-endif()
+
+include(cmake/Kernels.cmake)
 
 # libnodulekit_methods: loaded only when a command needs a method.
 add_library(nodulekit_methods SHARED)
@@ -71,7 +67,7 @@ nodulekit_module(methods/3dmnet USES proposals TORCH)
 nodulekit_module(methods/moments USES nn clustering imaging TORCH LINKS Eigen3::Eigen)
 nodulekit_module(methods/yolo2d USES nn clustering TORCH LINKS Eigen3::Eigen)
 
-target_link_libraries(nodulekit_methods PUBLIC nodulekit PRIVATE torch_library)
+target_link_libraries(nodulekit_methods PUBLIC nodulekit PRIVATE nodulekit_kernels torch_library)
 foreach(target module_imaging module_report)
   target_compile_definitions(${target} PRIVATE NODULEKIT_VERSION="${PROJECT_VERSION}")
 endforeach()

@@ -25,7 +25,9 @@ function(nodulekit_tests folder)
 endfunction()
 
 nodulekit_tests(unit)
-nodulekit_tests(nn nodulekit_methods torch_library Eigen3::Eigen)
+nodulekit_tests(nn nodulekit_methods nodulekit_kernels torch_library Eigen3::Eigen)
+add_test(NAME Kernels.MatchWithoutAvx512 COMMAND nn_tests --gtest_filter=Convolution.*:Pooling.*:Normalization.*:Blocks.*)
+set_tests_properties(Kernels.MatchWithoutAvx512 PROPERTIES ENVIRONMENT GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F)
 # Only the tests know the example's detector.
 add_library(example_detector OBJECT ${PROJECT_SOURCE_DIR}/examples/heatmap/detector.cpp)
 nodulekit_use_torch(example_detector)

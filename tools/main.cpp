@@ -39,11 +39,10 @@ void tune_process(const Globals& globals) {
         std::cerr.rdbuf(nullptr);  // MetaIO and GDCM chatter there about failures that we report in one line.
     }
     set_thread_count(globals.threads);
-    // Activations are allocated anew at every step. Keeping freed memory, on huge pages, saves faulting it in each
-    // time.
+    // Activations are allocated anew at every step. Keeping freed memory saves faulting it in each time.
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
-    setenv("THP_MEM_ALLOC_ENABLE", "1", 0);
+
     // Idle OpenMP threads otherwise spin for 200 ms, on cores that the next scan's reader needs.
     setenv("KMP_BLOCKTIME", "1", 0);
     // Files without explicit types cannot be read without a dictionary, and another DCMTK on the machine may have set

@@ -10,6 +10,10 @@ from benchmarks import inputs
 OUT = "out"
 NETWORKS = ["scout", *inputs.CROPS]
 DETECTORS = [*NETWORKS, "moments"]
+# The peers have no false-positive stage.
+ONE_STAGE = {"unet3d": ["--set=reducer.enabled=false"]} | {
+    method: ["--set=head.joins_at=1"] for method in ("rpn", "dbpndnet", "3dmnet")
+}
 CLASSIFIERS = ["bn-prelu", "lenet5", "alexnet"]
 
 
@@ -55,6 +59,7 @@ def detect(method: str, scan: Callable[[], Path], beside_monai: bool = True) -> 
 
 def train(method: str, crop: int, batch: int, steps: int) -> Commands:
     ours = ["--config", method, "--data", inputs.phantoms(4), "--out", OUT, "--set=data.validation_share=0"]
+    ours += ONE_STAGE.get(method, [])
     peer = ("detectors.train", method, inputs.model(method), crop, batch, steps)
     return Commands([*ours, *inputs.shape_settings(method, crop, batch), *steps_of(steps)], "PyTorch", peer, True)
 

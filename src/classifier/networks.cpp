@@ -68,11 +68,25 @@ private:
 
 /// AlexNet's, over five neighbouring channels.
 at::Tensor local_response_norm(const at::Tensor& x) {
-    const at::Tensor energy = at::constant_pad_nd(x.square(), {0, 0, 0, 0, 2, 2}).unfold(1, 5, 1).mean(-1);
-    return x * (1 + 1e-4 * energy).pow(-0.75);
+    const at::Tensor band = at::full({x.size(1), x.size(1)}, 1e-4 / 5, x.options()).tril(2).triu(-2);
+    const at::Tensor root = nn::convolve(x.square(), band.view({x.size(1), -1, 1, 1, 1}), {}, {}).add_(1).rsqrt_();
+    return x * root * root.sqrt();
 }
 
-at::Tensor as_planes(const at::Tensor& x) { return x.squeeze(2); }
+at::Tensor pooled(const at::Tensor& x, int side) { return at::max_pool2d(x.squeeze(2), side, 2).unsqueeze(2); }
+
+at::Tensor convolve_and_rectify(const at::Tensor& x, const torch::nn::Conv2d& layer) {
+    const torch::nn::detail::ConvNdOptions<2>& options = layer->options;
+    const nn::Sliding sliding{static_cast<int>(options.stride()->at(0)), 1,
+                              static_cast<int>(std::get<0>(options.padding())->at(0))};
+    const std::vector<at::Tensor> weights = layer->weight.unsqueeze(2).chunk(options.groups());
+    at::Tensor y;
+    for (std::size_t group = 0; const at::Tensor& maps : x.movedim(1, -1).chunk(options.groups(), -1)) {
+        const at::Tensor own = nn::convolve(maps.contiguous().movedim(-1, 1), weights[group++], {}, sliding);
+        y = y.defined() ? nn::join(y, own) : own;
+    }
+    return (y + layer->bias.view({-1, 1, 1, 1})).relu_();
+}
 
 }  // namespace
 
@@ -117,14 +131,17 @@ int Network::add_stages(const NetworkSettings& settings) {
     return in * side * side;
 }
 
+std::string Network::next_layer_name() const { return std::format("layer{}", layers_.size() + 1); }
+
 void Network::add_convolution(const torch::nn::Conv2dOptions& options) {
-    torch::nn::Conv2d layer = register_module(std::format("layer{}", layers_.size()), torch::nn::Conv2d(options));
+    torch::nn::Conv2d layer = register_module(next_layer_name(), torch::nn::Conv2d(options));
     torch::nn::init::kaiming_uniform_(layer->weight);
-    layers_.emplace_back([layer](const at::Tensor& x) mutable { return layer(x).relu_(); });
+    layer->weight.set_data(layer->weight.contiguous(at::MemoryFormat::ChannelsLast));
+    layers_.emplace_back([layer](const at::Tensor& x) { return convolve_and_rectify(x, layer); });
 }
 
 void Network::add_hidden_layer(int in, int out, double dropout) {
-    torch::nn::Linear layer = register_module(std::format("layer{}", layers_.size()), torch::nn::Linear(in, out));
+    torch::nn::Linear layer = register_module(next_layer_name(), torch::nn::Linear(in, out));
     torch::nn::init::kaiming_uniform_(layer->weight);
     layers_.emplace_back([layer, dropout](const at::Tensor& x) mutable {
         return at::dropout(layer(x.flatten(1)).relu_(), dropout, layer->is_training());
@@ -132,10 +149,9 @@ void Network::add_hidden_layer(int in, int out, double dropout) {
 }
 
 int Network::add_lenet(int side) {
-    layers_.emplace_back(as_planes);
     for (const auto& [in, out] : {std::pair{Raster::channels, 20}, std::pair{20, 50}}) {
         add_convolution({in, out, 5});
-        layers_.emplace_back([](const at::Tensor& x) { return at::max_pool2d(x, 2); });
+        layers_.emplace_back([](const at::Tensor& x) { return pooled(x, 2); });
         side = side_after(side_after(side, 5, 1), 2, 2);
     }
     add_hidden_layer(50 * side * side, 500, 0);
@@ -146,10 +162,9 @@ int Network::add_alexnet(int side) {
     using Options = torch::nn::Conv2dOptions;
     side = side_after(side, 11, 4);
     const auto add_pooling = [&] {
-        layers_.emplace_back([](const at::Tensor& x) { return at::max_pool2d(x, 3, 2); });
+        layers_.emplace_back([](const at::Tensor& x) { return pooled(x, 3); });
         side = side_after(side, 3, 2);
     };
-    layers_.emplace_back(as_planes);
     for (const Options& options :
          {Options(Raster::channels, 96, 11).stride(4), Options(96, 256, 5).padding(2).groups(2)}) {
         add_convolution(options);

@@ -37,6 +37,7 @@ private:
     int add_lenet(int side);
     int add_alexnet(int side);
 
+    [[nodiscard]] std::string next_layer_name() const;
     void add_convolution(const torch::nn::Conv2dOptions& options);
     void add_hidden_layer(int in, int out, double dropout);
 

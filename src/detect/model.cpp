@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/library.h"
+#include "nodulekit/base/parallel.h"
 #include "nodulekit/base/text.h"
 
 namespace nodulekit {
@@ -11,9 +12,18 @@ namespace {
 constexpr std::string_view format_name = "nodulekit model";
 constexpr int format_version = 1;
 
-std::string checksum_of(const fs::path& path) { return std::format("{:016x}", stable_hash(MappedFile(path).text())); }
-
 }  // namespace
+
+std::string checksum_of(const fs::path& path) {
+    // In pieces, since hashing the largest models on one thread takes as long as loading LibTorch.
+    constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+    const MappedFile file(path);
+    std::vector<std::string> pieces(file.text().size() / piece_bytes + 1);
+    parallel_for(pieces.size(), [&](std::size_t i) {
+        pieces[i] = std::to_string(stable_hash(file.text().substr(i * piece_bytes, piece_bytes)));
+    });
+    return std::format("{:016x}", stable_hash(join(pieces, " ")));
+}
 
 std::string ModelInfo::role_of(const std::string& series) const {
     for (const auto& [role, list] : {std::pair{"training", &training_series}, std::pair{"donor", &donor_series},

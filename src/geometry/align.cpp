@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/geometry/resample.h"
@@ -22,6 +23,28 @@ Index nearest_axes(const Grid& grid) {
     return best;
 }
 
+/// Brings `first`, a corner, to the origin. In place, since a second copy of a large scan would double the memory.
+void mirror(CtVolume& scan, const Index& first) {
+    const Index size = scan.size();
+    parallel_for(first.z > 0 ? (size.z + 1) / 2 : size.z, [&](int z) {
+        const int opposite = std::abs(first.z - z);
+        for (const int slice : std::set{z, opposite}) {
+            for (int y = 0; y < size.y; ++y) {
+                std::int16_t* row = scan.row(y, slice);
+                if (first.y - y > y) {
+                    std::swap_ranges(row, row + size.x, scan.row(first.y - y, slice));
+                }
+                if (first.x > 0) {
+                    std::reverse(row, row + size.x);
+                }
+            }
+        }
+        if (opposite != z) {
+            std::ranges::swap_ranges(scan.slice(z), scan.slice(opposite));
+        }
+    });
+}
+
 /// `axes` says which of the scan's axes runs along each patient axis, forwards or backwards.
 CtVolume reorder(CtVolume scan, const Index& axes, const Vector& spacing_mm) {
     const Grid& grid = scan.grid();
@@ -39,7 +62,8 @@ CtVolume reorder(CtVolume scan, const Index& axes, const Vector& spacing_mm) {
             static_cast<std::ptrdiff_t>(grid.offset(next)) * (backwards ? -1 : 1);
     }
     const Grid aligned = Grid::aligned(size, grid.to_world(first), spacing_mm);
-    if (first == Index{} && axes == Index{0, 1, 2}) {
+    if (axes == Index{0, 1, 2}) {
+        mirror(scan, first);
         return {aligned, scan.storage()};
     }
     CtVolume result(aligned);

@@ -2,6 +2,7 @@
 
 #include "kernels/lanes.h"
 #include "kernels/product.h"
+#include "kernels/sharing.h"
 #include "nodulekit/base/parallel.h"
 
 namespace nodulekit::kernels {
@@ -57,10 +58,8 @@ void multiply_cells(const Extent& extent, const Panels& panels, const float* pac
                     const Scatter& scatter) {
     const Size cells = cell_count(extent);
     const Size per_task = block_cells * std::clamp<Size>(cells / block_cells / 16 / thread_count(), 1, 16);
-    parallel_for(static_cast<int>((cells + per_task - 1) / per_task), [&](int task) {
-        multiply_range(extent, task * per_task, std::min(cells, (task + 1) * per_task), panels, packed, gather,
-                       scatter);
-    });
+    for_ranges(cells, per_task,
+               [&](Size begin, Size end) { multiply_range(extent, begin, end, panels, packed, gather, scatter); });
 }
 
 /// Each row of the kernel's taps over an output cell is one run of values in the input maps. `visit(tap, place, count)`
@@ -126,15 +125,55 @@ void copy_run(const float* from, Size count, float* to) {
     }
 }
 
+/// The weights' gradient from the output cells `begin` to `end`.
+void sum_cells(const Sweep& sweep, const Extent& extent, Size begin, Size end, const float* input,
+               const float* output_gradient, float* gradient) {
+    const Extent outputs = sweep.output_of(extent);
+    const Size taps = (sweep.inputs() + lane_count - 1) / lane_count * lane_count;
+    const Size block = std::clamp<Size>(sweep.out, block_cells, 4 * block_cells);
+    const Size out_step = Matrices::step_for(sweep.out);  // The product walks down the columns.
+    const Matrices inputs(1, block * taps);
+    const Matrices upstream(1, block * out_step);
+    const Matrices padded(taps == sweep.inputs() ? 0 : 1, sweep.out * taps);
+    float* sums = taps == sweep.inputs() ? gradient : padded[0];
+    constexpr Size rows_per_task = 48;
+    for (Size first = begin; first < end; first += block) {
+        const Panels panels{std::min(block, end - first), taps};
+        for_ranges(panels.rows, rows_per_task, [&](Size from, Size to) {
+            const Matrices row(1, taps);
+            std::fill_n(row[0], taps, 0.0F);
+            Cell cell(outputs, first + from);
+            for (Size i = from; i < to; ++i, cell.advance(outputs)) {
+                gather_taps(sweep, extent, cell, input, row[0]);
+                for_registers(taps, [&]<class V>(V /*kind*/, Size tap) {
+                    store(inputs[0] + panels.place(i, tap), load<V>(row[0] + tap));
+                });
+                copy_run(output_gradient + (first + i) * sweep.out, sweep.out, upstream[0] + i * out_step);
+            }
+        });
+        for_ranges(sweep.out, rows_per_task, [&](Size from, Size to) {
+            multiply({upstream[0] + from, to - from, 1, out_step}, inputs[0], panels, sums + from * taps,
+                     first > begin);
+        });
+    }
+    for (Size channel = 0; sums != gradient && channel < sweep.out; ++channel) {
+        std::copy_n(sums + channel * taps, sweep.inputs(), gradient + channel * sweep.inputs());
+    }
+}
+
 }  // namespace
 
-void pack_weights(Size outputs, Size inputs, const float* weights, float* packed) {
+void pack_weights(Size outputs, Size inputs, const float* weights, bool transposed, float* packed) {
     const Panels panels{inputs, outputs};
-    for (Size first = 0; first < outputs; first += lane_count) {
+    for_ranges(outputs, panel_width * std::max<Size>(transposed ? 4 : 1, 4096 / inputs), [=](Size begin, Size end) {
         for (Size input = 0; input < inputs; ++input) {
-            store(packed + panels.place(input, first), load_spaced(weights + first * inputs + input, inputs));
+            for (Size first = begin; first < end; first += lane_count) {
+                store(packed + panels.place(input, first), transposed
+                                                               ? load(weights + input * outputs + first)
+                                                               : load_spaced(weights + first * inputs + input, inputs));
+            }
         }
-    }
+    });
 }
 
 Extent Sweep::output_of(const Extent& input) const {
@@ -149,10 +188,10 @@ void convolve(const Sweep& sweep, const Extent& extent, const float* input, cons
         gather_taps(sweep, extent, cell, input, row);
     };
     const auto scatter = [=](const Cell& /*cell*/, Size number, const float* result) {
-        for (Size channel = 0; channel < sweep.out; channel += lane_count) {
+        for_registers(sweep.out, [&]<class V>(V /*kind*/, Size channel) {
             const Size place = number * sweep.out + channel;
-            store(output + place, finish(load(result + channel), steps, place, channel));
-        }
+            store(output + place, finish(load<V>(result + channel), steps, place, channel));
+        });
     };
     multiply_cells(sweep.output_of(extent), {sweep.inputs(), sweep.out}, packed, gather, scatter);
 }
@@ -167,9 +206,9 @@ void input_gradient(const Sweep& sweep, const Extent& extent, const float* outpu
     };
     const auto scatter = [=](const Cell& cell, Size /*number*/, const float* result) {
         for_runs(sweep, extent, cell, [=](Size tap, Size place, Size count) {
-            for (Size i = 0; i < count; i += lane_count) {
-                store(gradient + place + i, load(gradient + place + i) + load(result + tap + i));
-            }
+            for_registers(count, [&]<class V>(V /*kind*/, Size i) {
+                store(gradient + place + i, load<V>(gradient + place + i) + load<V>(result + tap + i));
+            });
         });
     };
     // Neighbouring cells add to the same values, so a sample stays with one thread.
@@ -182,37 +221,13 @@ void input_gradient(const Sweep& sweep, const Extent& extent, const float* outpu
 
 void weight_gradient(const Sweep& sweep, const Extent& extent, const float* input, const float* output_gradient,
                      float* gradient) {
-    const Extent outputs = sweep.output_of(extent);
-    const Size cells = cell_count(outputs);
-    const Size taps = sweep.inputs() + sweep.inputs() % 2;
-    const Size row_step = (taps + 31) / 32 * 32 + 16;  // As in `Matrices`, since the product walks down the columns.
-    // Each task has sums of its own, so that the order of adding does not depend on the threads.
-    const Size per_task = block_cells * std::max<Size>(4, cells / block_cells / 64);
-    const Size tasks = (cells + per_task - 1) / per_task;
-    const Matrices sums(tasks, taps * sweep.out);
-    parallel_for(static_cast<int>(tasks), [=, &sums](int task) {
-        const Matrices rows(1, block_cells * row_step);
-        const Matrices upstream(1, block_cells * sweep.out);
-        const Size end = std::min(cells, (task + 1) * per_task);
-        for (Size first = task * per_task; first < end; first += block_cells) {
-            const Panels panels{std::min(block_cells, end - first), sweep.out};
-            Cell cell(outputs, first);
-            for (Size i = 0; i < panels.rows; ++i, cell.advance(outputs)) {
-                rows[0][i * row_step + taps - 1] = 0;
-                gather_taps(sweep, extent, cell, input, rows[0] + i * row_step);
-                for (Size channel = 0; channel < sweep.out; channel += lane_count) {
-                    store(upstream[0] + panels.place(i, channel),
-                          load(output_gradient + (first + i) * sweep.out + channel));
-                }
-            }
-            multiply({rows[0], taps, 1, row_step}, upstream[0], panels, sums[task], first > task * per_task);
-        }
-    });
+    const Size cells = cell_count(sweep.output_of(extent));
     const Size size = sweep.inputs() * sweep.out;
-    std::copy_n(sums[0], size, gradient);
-    for (Size task = 1; task < tasks; ++task) {
-        std::transform(gradient, gradient + size, sums[task], gradient, std::plus{});
-    }
+    // Threads share out the cells, each with sums of its own, unless the sums are too large for that to pay.
+    const Size parts = size > (1 << 18) ? 1 : std::clamp<Size>(cells / block_cells, 1, thread_count());
+    sum_parts(parts, size, gradient, [&](Size part, float* sums) {
+        sum_cells(sweep, extent, cells * part / parts, cells * (part + 1) / parts, input, output_gradient, sums);
+    });
 }
 
 void upsample(const Upsampling& layer, const Extent& extent, const float* input, const float* packed,

@@ -3,7 +3,8 @@
 #include <cstddef>
 
 /// The fp32 layers where LibTorch leaves most of a CPU's time on the table. Maps have their channels last, and a
-/// multiple of `lane_count` of them. On x86 this module is compiled for AVX2, so a caller checks for that first.
+/// multiple of `lane_count` of them. On x86 a caller first checks for AVX2; the loader takes a build for AVX-512 where
+/// it can.
 namespace nodulekit::kernels {
 
 using Size = std::ptrdiff_t;
@@ -73,8 +74,8 @@ struct Upsampling {
     Size skipped;
 };
 
-/// Rearranges [outputs][inputs] for the functions below.
-void pack_weights(Size outputs, Size inputs, const float* weights, float* packed);
+/// Rearranges [outputs][inputs], or if `transposed` [inputs][outputs], for the functions below.
+void pack_weights(Size outputs, Size inputs, const float* weights, bool transposed, float* packed);
 
 void convolve(const Sweep& sweep, const Extent& extent, const float* input, const float* packed, const Finish& steps,
               float* output);
@@ -83,7 +84,7 @@ void convolve(const Sweep& sweep, const Extent& extent, const float* input, cons
 void input_gradient(const Sweep& sweep, const Extent& extent, const float* output_gradient, const float* packed,
                     float* gradient);
 
-/// `gradient` is [taps][in][out].
+/// `gradient` is laid out like the weights.
 void weight_gradient(const Sweep& sweep, const Extent& extent, const float* input, const float* output_gradient,
                      float* gradient);
 

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "kernels/kernels.h"
+#include "nodulekit/base/memory.h"
 
 /// Small matrix products on operands that are already laid out for them. A BLAS call would spend about as long on
 /// packing its operands as on multiplying them.
@@ -14,23 +15,20 @@ constexpr Size panel_width = 2 * lane_count;
 /// Room for operands or results, left uninitialised.
 class Matrices {
 public:
-    /// The odd cache line keeps the matrices from all falling into one set of the cache.
+    /// The odd cache line keeps things that lie this far apart from all falling into one set of the cache.
+    static constexpr Size step_for(Size values) { return (values + 31) / 32 * 32 + 16; }
+
     Matrices(Size count, Size values)
-        : step_((values + 31) / 32 * 32 + 16),
-          values_(static_cast<float*>(::operator new(static_cast<std::size_t>(count * step_) * sizeof(float), line))) {}
+        : step_(step_for(values)),
+          values_(static_cast<float*>(allocate_aligned(static_cast<std::size_t>(count * step_) * sizeof(float))),
+                  free_aligned) {}
 
     float* operator[](Size number) const { return values_.get() + number * step_; }
     [[nodiscard]] Size step() const { return step_; }
 
 private:
-    static constexpr std::align_val_t line{64};
-
-    struct Free {
-        void operator()(float* values) const { ::operator delete(values, line); }
-    };
-
     Size step_;
-    std::unique_ptr<float, Free> values_;
+    std::unique_ptr<float, void (*)(void*)> values_;
 };
 
 /// A right-hand operand is stored in panels of `panel_width` columns, the last of which may be half as wide.

@@ -42,15 +42,15 @@ template <class Work>
 void for_lanes(const Rows& shape, const Work& work) {
     for_tasks(shape, [work, channels = shape.channels](const Task task) {
         for (Size row = task.begin; row < task.end; row += channels) {
-            for (Size channel = 0; channel < channels; channel += lane_count) {
-                work(row + channel, task.group_start + channel);
-            }
+            for_registers(channels,
+                          [&](auto kind, Size channel) { work(kind, row + channel, task.group_start + channel); });
         }
     });
 }
 
-Lanes passed_back(const GatedGradient& g, Size place) {
-    return gate(load(g.gradient + place), load(g.output + place), g.slope);
+template <class V>
+V passed_back(const GatedGradient& g, Size place) {
+    return gate(load<V>(g.gradient + place), load<V>(g.output + place), g.slope);
 }
 
 }  // namespace
@@ -64,17 +64,17 @@ void column_sums(const Rows& shape, const GatedGradient& g, const float* x, doub
         float* own = parts.data() + task.number * 2 * channels;
         for (Size begin = task.begin; begin < task.end; begin += piece) {
             const Size end = std::min(task.end, begin + piece);
-            for (Size channel = 0; channel < channels; channel += lane_count) {
-                Lanes plain{};
-                Lanes weighted{};
+            for_registers(channels, [&]<class V>(V /*kind*/, Size channel) {
+                V plain{};
+                V weighted{};
                 for (Size place = begin + channel; place < end; place += channels) {
-                    const Lanes value = passed_back(g, place);
+                    const V value = passed_back<V>(g, place);
                     plain += value;
-                    weighted += value * load(x + place);
+                    weighted += value * load<V>(x + place);
                 }
-                store(own + channel, load(own + channel) + plain);
-                store(own + channels + channel, load(own + channels + channel) + weighted);
-            }
+                store(own + channel, load<V>(own + channel) + plain);
+                store(own + channels + channel, load<V>(own + channels + channel) + weighted);
+            });
         }
     });
     std::fill_n(sums, 2 * shape.groups * channels, 0.0);
@@ -85,17 +85,18 @@ void column_sums(const Rows& shape, const GatedGradient& g, const float* x, doub
 }
 
 void rescale(const Rows& shape, const float* x, const float* scale, const Finish& steps, float* output) {
-    for_lanes(shape, [=](Size place, Size channel) {
-        store(output + place, finish(load(x + place) * load(scale + channel), steps, place, channel));
+    for_lanes(shape, [=]<class V>(V /*kind*/, Size place, Size channel) {
+        store(output + place, finish(load<V>(x + place) * load<V>(scale + channel), steps, place, channel));
     });
 }
 
 void combine(const Rows& shape, const GatedGradient& g, const float* x, const float* factors, float* output,
              float* passed) {
-    for_lanes(shape, [=, step = shape.groups * shape.channels](Size place, Size channel) {
-        const Lanes value = passed_back(g, place);
+    for_lanes(shape, [=, step = shape.groups * shape.channels]<class V>(V /*kind*/, Size place, Size channel) {
+        const V value = passed_back<V>(g, place);
         const float* own = factors + channel;
-        store(output + place, value * load(own) + load(x + place) * load(own + step) + load(own + 2 * step));
+        store(output + place,
+              value * load<V>(own) + load<V>(x + place) * load<V>(own + step) + load<V>(own + 2 * step));
         if (passed != nullptr) {
             store(passed + place, value);
         }

@@ -1,11 +1,15 @@
 #include <algorithm>
+#include <limits>
+#include <span>
+#include <vector>
 
 #include "kernels/product.h"
+#include "kernels/sharing.h"
 #include "kernels/transforms.h"
 #include "nodulekit/base/parallel.h"
 
 // Tiles are transformed a block at a time. Each point of the transformed tiles then takes one matrix product, of tiles
-// by channels. Threads share out tiles or points, never a sum, so their number changes no result.
+// by channels.
 namespace nodulekit::kernels {
 namespace {
 
@@ -16,7 +20,8 @@ constexpr Size points = Planar ? 36 : 216;
 
 Size tiles_along(Size cells) { return (cells + tile_side - 1) / tile_side; }
 
-/// Where each cell of a tile lies in maps of `channels`; -1 outside them. A `Side` of 6 includes the tile's border.
+/// Where each cell of a tile lies in maps of `channels`; negative outside them. A `Side` of 6 includes the tile's
+/// border.
 template <bool Planar, Size Side>
 auto places_of(const Extent& extent, Size tile, Size channels) {
     constexpr Size border = (Side - tile_side) / 2;
@@ -28,15 +33,23 @@ auto places_of(const Extent& extent, Size tile, Size channels) {
     const Size layer = tile / across / down % deep;
     const Size front = Planar ? layer : layer * tile_side - border;
     const Size sample = tile / across / down / deep;
+    const auto along = [](Size first, Size cells, Size step) {
+        constexpr Size outside = std::numeric_limits<Size>::min() / 4;
+        std::array<Size, Side> offsets;
+        std::ranges::generate(offsets,
+                              [&, at = first - 1]() mutable { return ++at >= 0 && at < cells ? at * step : outside; });
+        return offsets;
+    };
+    const Size plane = extent.height * extent.width * channels;
+    const auto zs = along(front, extent.depth, plane);
+    const auto ys = along(top, extent.height, extent.width * channels);
+    const auto xs = along(left, extent.width, channels);
     std::array<Size, (Planar ? 1 : Side) * Side * Side> places;
     auto next = places.begin();
-    for (Size z = front; next != places.end(); ++z) {
-        for (Size y = top; y < top + Side; ++y) {
-            const bool row_inside = z >= 0 && z < extent.depth && y >= 0 && y < extent.height;
-            const Size row = ((sample * extent.depth + z) * extent.height + y) * extent.width;
-            for (Size x = left; x < left + Side; ++x) {
-                *next++ = row_inside && x >= 0 && x < extent.width ? (row + x) * channels : -1;
-            }
+    for (const Size z : std::span(zs).first(Planar ? 1 : Side)) {
+        for (const Size y : ys) {
+            next = std::transform(xs.begin(), xs.end(), next,
+                                  [row = sample * extent.depth * plane + z + y](Size x) { return row + x; });
         }
     }
     return places;
@@ -47,21 +60,47 @@ template <bool Planar, Size Side, class Along, class PlaceOf>
 void transform_tile(const Along& along, const Extent& extent, Size tile, const float* maps, Size channels,
                     const Matrices& into, const PlaceOf& place_of) {
     const auto places = places_of<Planar, Side>(extent, tile, channels);
-    for (Size channel = 0; channel < channels; channel += lane_count) {
+    for_registers(channels, [&]<class V>(V /*kind*/, Size channel) {
         transform<Planar, Side>(
             along,
-            [from = maps + channel, at = places.data()](Size i) { return at[i] < 0 ? Lanes{} : load(from + at[i]); },
-            [to = into[0] + place_of(channel), step = into.step()](Size i, Lanes v) { store(to + i * step, v); });
-    }
+            [from = maps + channel, at = places.data(), ahead = tile_side * channels](Size i) {
+                if (at[i] < 0) {
+                    return V{};
+                }
+                __builtin_prefetch(from + at[i] + ahead, 0, 2);  // For the next tile.
+                return load<V>(from + at[i]);
+            },
+            [to = into[0] + place_of(channel), step = into.step()](Size i, V v) { store(to + i * step, v); });
+    });
 }
 
 /// Enough to pay for streaming the weights once, and few enough for the block to stay in the cache.
-Size block_tiles(const Filter& filter, Size tiles, Size threads) {
-    const Size wanted =
-        std::max<Size>(std::clamp<Size>(std::min(filter.in, filter.out) * 3 / 4, 12, 192), 6 * threads) *
-        (filter.planar ? 2 : 1);
-    const Size blocks = (tiles + wanted - 1) / wanted;
-    return ((tiles + blocks - 1) / blocks + 5) / 6 * 6;
+Size block_tiles(const Filter& filter) {
+    return std::clamp<Size>(std::min(filter.in, filter.out) / 2, 24, 192) * (filter.planar ? 2 : 1);
+}
+
+/// Tiles that are taken `block` at a time.
+struct TileRange {
+    Size begin;
+    Size end;
+    Size block;
+};
+
+/// Threads that work on one block wait for each other and pass its cache lines about. So each gets ranges of its own,
+/// up to `most_each`, unless those would be too short to pay for the weights; then all work on the one range.
+std::vector<TileRange> share_tiles(const Filter& filter, const Extent& extent, Size block, Size most_each) {
+    const Size tiles = tile_count(extent, filter.planar);
+    const Size threads = thread_count();
+    const Size count =
+        tiles * 2 < threads * block ? 1 : threads * std::clamp<Size>(tiles / threads / block / 2, 1, most_each);
+    std::vector<TileRange> ranges;
+    for (Size i = 0; i < count; ++i) {
+        const Size begin = tiles * i / count;
+        const Size own = tiles * (i + 1) / count - begin;
+        const Size blocks = (own + block - 1) / block;
+        ranges.push_back({begin, begin + own, ((own + blocks - 1) / blocks + 5) / 6 * 6});
+    }
+    return ranges;
 }
 
 /// A few points to a task, since one product can take less time than handing it out.
@@ -101,12 +140,6 @@ void transform_filter(const Panels& panels, float* transformed, const Get& get) 
     });
 }
 
-struct TileRange {
-    Size begin;
-    Size end;
-    Size block;
-};
-
 template <bool Planar>
 void convolve_tiles(const Filter& filter, const Extent& extent, const TileRange& range, const float* input,
                     const float* transformed, const Finish& steps, float* output) {
@@ -127,31 +160,31 @@ void convolve_tiles(const Filter& filter, const Extent& extent, const TileRange&
         });
         parallel_for(static_cast<int>(count), [&](int row) {
             const auto places = places_of<Planar, tile_side>(extent, first + row, filter.out);
-            for (Size channel = 0; channel < filter.out; channel += lane_count) {
+            for_registers(filter.out, [&]<class V>(V /*kind*/, Size channel) {
                 transform<Planar, 6>(
                     to_output,
                     [from = products[0] + row * filter.out + channel, step = products.step()](Size point) {
-                        return load(from + point * step);
+                        return load<V>(from + point * step);
                     },
-                    [=, at = places.data()](Size i, Lanes value) {
+                    [=, at = places.data()](Size i, V value) {
                         if (at[i] >= 0) {
                             store(output + at[i] + channel, finish(value, steps, at[i] + channel, channel));
                         }
                     });
-            }
+            });
         });
     }
 }
 
 template <bool Planar>
-void sum_tiles(const Filter& filter, const Extent& extent, const float* input, const float* output_gradient,
-               float* gradient) {
-    const Size tiles = tile_count(extent, Planar);
-    const Size block = 2 * block_tiles(filter, tiles, thread_count());  // The sums are written as well as read.
-    const Matrices inputs(points<Planar>, std::min(block, tiles) * filter.in);
-    const Matrices outputs(points<Planar>, std::min(block, tiles) * filter.out);
+void sum_tiles(const Filter& filter, const Extent& extent, const TileRange& range, const float* input,
+               const float* output_gradient, float* gradient) {
+    const Size tiles = range.end;
+    const Size block = range.block;
+    const Matrices inputs(points<Planar>, block * filter.in);
+    const Matrices outputs(points<Planar>, block * filter.out);
     const Matrices sums(points<Planar>, filter.out * filter.in);
-    for (Size first = 0; first < tiles; first += block) {
+    for (Size first = range.begin; first < tiles; first += block) {
         const Panels panels{std::min(block, tiles - first), filter.in};
         parallel_for(static_cast<int>(panels.rows), [&](int row) {
             transform_tile<Planar, 6>(from_input, extent, first + row, input, filter.in, inputs,
@@ -160,20 +193,21 @@ void sum_tiles(const Filter& filter, const Extent& extent, const float* input, c
                                               [&](Size channel) { return row * filter.out + channel; });
         });
         for_points<Planar>([&](Size point) {
-            multiply({outputs[point], filter.out, 1, filter.out}, inputs[point], panels, sums[point], first > 0);
+            multiply({outputs[point], filter.out, 1, filter.out}, inputs[point], panels, sums[point],
+                     first > range.begin);
         });
     }
     parallel_for(static_cast<int>(filter.out), [&](int row) {
-        for (Size channel = 0; channel < filter.in; channel += lane_count) {
+        for_registers(filter.in, [&]<class V>(V /*kind*/, Size channel) {
             transform<Planar, 6>(
                 to_weights,
                 [from = sums[0] + row * filter.in + channel, step = sums.step()](Size point) {
-                    return load(from + point * step);
+                    return load<V>(from + point * step);
                 },
-                [to = gradient + row * filter.taps() * filter.in + channel, step = filter.in](Size tap, Lanes value) {
+                [to = gradient + row * filter.taps() * filter.in + channel, step = filter.in](Size tap, V value) {
                     store(to + tap * step, value);
                 });
-        }
+        });
     });
 }
 
@@ -204,26 +238,22 @@ void transform_weights_backwards(const Filter& filter, const float* weights, flo
 
 void convolve(const Filter& filter, const Extent& extent, const float* input, const float* transformed,
               const Finish& steps, float* output) {
-    const auto work = filter.planar ? convolve_tiles<true> : convolve_tiles<false>;
-    const Size tiles = tile_count(extent, filter.planar);
-    const Size block = block_tiles(filter, tiles, 1);
-    const Size blocks = (tiles + block - 1) / block;
-    constexpr Size tasks_per_thread = 8;
-    if (blocks < tasks_per_thread * thread_count()) {
-        work(filter, extent, {0, tiles, block_tiles(filter, tiles, thread_count())}, input, transformed, steps, output);
-        return;
-    }
-    // With this many blocks each thread takes whole ones, and so never waits for another.
-    const Size per_task = blocks / tasks_per_thread / thread_count() * block;
-    parallel_for(static_cast<int>((tiles + per_task - 1) / per_task), [&](int task) {
-        work(filter, extent, {task * per_task, std::min(tiles, (task + 1) * per_task), block}, input, transformed,
-             steps, output);
+    const std::vector<TileRange> ranges = share_tiles(filter, extent, block_tiles(filter), 8);
+    parallel_for(ranges.size(), [&](std::size_t i) {
+        (filter.planar ? convolve_tiles<true> : convolve_tiles<false>)(filter, extent, ranges[i], input, transformed,
+                                                                       steps, output);
     });
 }
 
 void weight_gradient(const Filter& filter, const Extent& extent, const float* input, const float* output_gradient,
                      float* gradient) {
-    (filter.planar ? sum_tiles<true> : sum_tiles<false>)(filter, extent, input, output_gradient, gradient);
+    // The sums are written as well as read, so their blocks are larger.
+    const std::vector<TileRange> ranges = share_tiles(
+        filter, extent, std::clamp<Size>(filter.in * filter.out / 128, 48, 384) * (filter.planar ? 2 : 1), 1);
+    sum_parts(std::ssize(ranges), filter.out * filter.taps() * filter.in, gradient, [&](Size part, float* sums) {
+        (filter.planar ? sum_tiles<true> : sum_tiles<false>)(filter, extent, ranges[static_cast<std::size_t>(part)],
+                                                             input, output_gradient, sums);
+    });
 }
 
 }  // namespace nodulekit::kernels

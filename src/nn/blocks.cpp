@@ -51,12 +51,13 @@ at::Tensor ConvBlockImpl::forward(const at::Tensor& x, const at::Tensor& residua
 
 void ConvBlockImpl::freeze(at::ScalarType precision) {
     const torch::NoGradGuard no_grad;
-    if (spec_.norm != Norm::batch) {
-        frozen_.emplace(weight_, bias_, spec_.sliding, precision);
-        return;
+    if (spec_.norm == Norm::batch) {
+        const auto [scale, shift] = folded(norm_);
+        frozen_.emplace(weight_.detach().mul_(scale.view({-1, 1, 1, 1, 1})), shift, spec_.sliding, precision);
+    } else {
+        frozen_.emplace(weight_.detach(), bias_, spec_.sliding, precision);
     }
-    const auto [scale, shift] = folded(norm_);
-    frozen_.emplace(weight_ * scale.view({-1, 1, 1, 1, 1}), shift, spec_.sliding, precision);
+    weight_.set_data(at::empty({0}, weight_.options()));
 }
 
 ConvStackImpl::ConvStackImpl(int in, int out, int depth, int stride) {

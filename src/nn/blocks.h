@@ -43,7 +43,8 @@ public:
 
     /// `residual` is added before the activation.
     at::Tensor forward(const at::Tensor& x, const at::Tensor& residual = {});
-    /// For inference: folds a batch norm into the convolution, which saves a pass over every activation.
+    /// For inference: folds a batch norm into the convolution, which saves a pass over every activation, and gives up
+    /// the weights as they were.
     void freeze(at::ScalarType precision);
 
 private:

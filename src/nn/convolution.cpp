@@ -58,7 +58,9 @@ at::Tensor winograd(const kernels::Filter& filter, const at::Tensor& x, const at
 /// From [outputs, inputs].
 at::Tensor packed(const at::Tensor& matrix) {
     at::Tensor result = at::empty({matrix.numel()});
-    kernels::pack_weights(matrix.size(0), matrix.size(1), floats(matrix.contiguous()), floats(result));
+    const bool transposed = matrix.t().is_contiguous();
+    kernels::pack_weights(matrix.size(0), matrix.size(1), floats(transposed ? matrix : matrix.contiguous()), transposed,
+                          floats(result));
     return result;
 }
 
@@ -67,6 +69,10 @@ at::Tensor swept(const kernels::Sweep& sweep, const at::Tensor& x, const at::Ten
     at::Tensor y = empty_maps(sweep.output_of(extent_of(x)), sweep.out);
     kernels::convolve(sweep, extent_of(x), floats(channels_last(x)), floats(weights), steps, floats(y));
     return y;
+}
+
+bool is_pointwise(const kernels::Sweep& sweep) {
+    return sweep.kernel == 1 && sweep.stride == 1 && sweep.depth_stride == 1;
 }
 
 struct Direct : torch::autograd::Function<Direct> {
@@ -86,26 +92,28 @@ struct Direct : torch::autograd::Function<Direct> {
         const kernels::Sweep sweep = sweep_of(
             weight, {static_cast<int>(sliding[0]), 1, static_cast<int>(sliding[1]), static_cast<int>(sliding[2])});
         variable_list result(3);
-        if (context->needs_input_grad(0)) {
+        if (context->needs_input_grad(0) && is_pointwise(sweep)) {
+            result[0] = swept({sweep.out, sweep.in, 1, true, 1, 1, 0}, dy, packed(as_matrix(weight).t()), {});
+        } else if (context->needs_input_grad(0)) {
             result[0] = empty_maps(extent_of(x), sweep.in);
             kernels::input_gradient(sweep, extent_of(x), floats(dy), floats(packed(as_matrix(weight).t())),
                                     floats(result[0]));
         }
         if (context->needs_input_grad(1)) {
-            const at::Tensor sums = at::empty({sweep.planes(), sweep.kernel, sweep.kernel, sweep.in, sweep.out});
-            kernels::weight_gradient(sweep, extent_of(x), floats(x), floats(dy), floats(sums));
-            result[1] = channels_last(sums.permute({4, 3, 0, 1, 2}));
+            result[1] = empty_maps(extent_of(weight), sweep.in);
+            kernels::weight_gradient(sweep, extent_of(x), floats(x), floats(dy), floats(result[1]));
         }
         return result;
     }
 };
 
-/// oneDNN does better with large weights, and where there are too few samples to share out.
+/// An input's gradient is shared out by sample, so oneDNN does better where there are too few. On very few cells,
+/// packing the weights costs more than it saves.
 bool repays_sweeping(const at::Tensor& x, const kernels::Sweep& sweep) {
     const kernels::Extent outputs = sweep.output_of(extent_of(x));
-    return sweep.kernel > 1 && sweep.inputs() * sweep.out <= (1 << 18) && x.size(0) >= thread_count() &&
-           outputs.samples * outputs.depth * outputs.height * outputs.width >= 4 * sweep.out &&
-           (!x.requires_grad() || sweep.in % kernels::lane_count == 0);
+    return outputs.samples * outputs.depth * outputs.height * outputs.width >= 48 &&
+           (!x.requires_grad() ||
+            (sweep.in % kernels::lane_count == 0 && (is_pointwise(sweep) || x.size(0) >= thread_count())));
 }
 
 struct Winograd : torch::autograd::Function<Winograd> {
@@ -216,6 +224,9 @@ FrozenConvolution::FrozenConvolution(const at::Tensor& weight, const at::Tensor&
     } else if (suits_sweep(weight_, sliding)) {
         packed_ = packed(as_matrix(weight_));
     }
+    if (transformed_.defined() || packed_.defined()) {
+        weight_ = at::empty(weight_.sizes(), at::kMeta);  // Only its shape is still needed.
+    }
 }
 
 at::Tensor FrozenConvolution::operator()(const at::Tensor& x, const at::Tensor& residual, float slope) const {
@@ -258,8 +269,8 @@ at::Tensor FixedConvolution::operator()(const at::Tensor& x) const { return Step
 at::Tensor upsample(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
     // The eight cells that one cell becomes overlap no others, so this is one matrix product.
     const at::IntArrayRef n = x.sizes();
-    return at::linear(x.permute({0, 2, 3, 4, 1}), weight.flatten(0, 3).to(x.scalar_type()),
-                      bias.defined() ? bias.repeat(8) : bias)
+    return convolve(x, weight.reshape({-1, n[1], 1, 1, 1}), bias.defined() ? bias.repeat(8) : bias, {})
+        .permute({0, 2, 3, 4, 1})
         .view({n[0], n[2], n[3], n[4], 2, 2, -1})
         .permute({0, 1, 4, 2, 5, 3, 6})
         .reshape({n[0], 2 * n[2], 2 * n[3], 2 * n[4], -1})

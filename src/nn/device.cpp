@@ -2,10 +2,12 @@
 
 #include <ATen/DeviceAccelerator.h>
 #include <ATen/Parallel.h>
+#include <c10/core/CPUAllocator.h>
 #include <torch/cuda.h>
 #include <unistd.h>
 
 #include "nodulekit/base/error.h"
+#include "nodulekit/base/memory.h"
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/base/team.h"
 #include "nodulekit/base/text.h"
@@ -13,14 +15,31 @@
 namespace nodulekit::nn {
 namespace {
 
-/// Without these instructions bf16 is emulated, and far slower than fp32.
-bool cpu_has_bf16() {
+/// AVX-512's bf16 instructions only double the speed of a multiplication. Winograd's algorithm, which needs fp32, saves
+/// more than that on volumes, and less on slices.
+bool cpu_prefers_bf16([[maybe_unused]] Maps maps) {
 #ifdef __x86_64__
-    return __builtin_cpu_supports("avx512bf16");
+    return __builtin_cpu_supports("amx-bf16") || (maps == Maps::slices && __builtin_cpu_supports("avx512bf16"));
 #else
     return false;
 #endif
 }
+
+struct TensorAllocator : c10::Allocator {
+    c10::DataPtr allocate(std::size_t count) override {
+        void* block = count == 0 ? nullptr : allocate_aligned(count);
+        return {block, block, free_aligned, c10::kCPU};
+    }
+    [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return free_aligned; }
+    void copy_data(void* to, const void* from, std::size_t count) const override { default_copy_data(to, from, count); }
+};
+
+// As the library loads, since oneDNN frees a block with whichever allocator is in force by then.
+[[maybe_unused]] const bool allocator_is_set = [] {
+    static TensorAllocator allocator;
+    c10::SetCPUAllocator(&allocator, 1);
+    return true;
+}();
 
 torch::Device choose_device(const std::string& name) {
     if (name == "auto" && !torch::cuda::is_available()) {
@@ -41,10 +60,10 @@ torch::Device choose_device(const std::string& name) {
 
 }  // namespace
 
-Device::Device(const Compute& compute) : where(choose_device(compute.device)) {
+Device::Device(const Compute& compute, Maps maps) : where(choose_device(compute.device)) {
     at::set_num_threads(thread_count());
     const bool native =
-        where.is_cuda() ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8() : cpu_has_bf16();
+        where.is_cuda() ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8() : cpu_prefers_bf16(maps);
     if (compute.precision == "bf16" || (compute.precision == "auto" && native)) {
         precision = at::kBFloat16;
     }

@@ -6,9 +6,12 @@
 
 namespace nodulekit::nn {
 
+/// What a network works on.
+enum class Maps { volumes, slices };
+
 /// A resolved `Compute`.
 struct Device {
-    explicit Device(const Compute& compute);
+    explicit Device(const Compute& compute, Maps maps = Maps::volumes);
 
     [[nodiscard]] std::string description() const;
     /// Roughly what training can count on here, for any length of time.

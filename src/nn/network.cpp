@@ -38,14 +38,16 @@ private:
 
 class NetworkMethod : public Method {
 public:
-    NetworkMethod(Config& config, NetworkFactory factory) : settings_(config), factory_(std::move(factory)) {}
+    NetworkMethod(Config& config, NetworkFactory factory, Maps maps) : settings_(config), factory_(std::move(factory)) {
+        settings_.loop.maps = maps;
+    }
 
     [[nodiscard]] bool transplants() const override { return settings_.sampler.transplant_share > 0; }
 
     void train(TrainingJob job) override { train_on_scans(factory_, settings_, std::move(job)); }
 
     [[nodiscard]] std::unique_ptr<Detector> load(const StoredTensors& weights, const Compute& compute) override {
-        return make_detector(factory_, weights, Device(compute));
+        return make_detector(factory_, weights, Device(compute, settings_.loop.maps));
     }
 
 private:
@@ -98,8 +100,8 @@ std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const Sto
     return network ? std::make_unique<NetworkDetector>(network, device) : nullptr;
 }
 
-std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory factory) {
-    return std::make_unique<NetworkMethod>(config, std::move(factory));
+std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory factory, Maps maps) {
+    return std::make_unique<NetworkMethod>(config, std::move(factory), maps);
 }
 
 }  // namespace nodulekit::nn

@@ -11,6 +11,8 @@ namespace nodulekit::nn {
 /// All that training on scans needs from a method: a module, batches and a loss.
 class Trainable : public Learner {
 public:
+    /// A subclass that works on slices says so with a constant of this name.
+    static constexpr Maps maps = Maps::volumes;
     /// Called once, before a new run's first step.
     virtual void begin(const Sampler& /*sampler*/, const Budget& /*budget*/) {}
     /// On the CPU, possibly on a background thread.
@@ -57,13 +59,13 @@ std::unique_ptr<Detector> make_detector(const NetworkFactory& factory, const Sto
                                         const Device& device);
 
 /// A method that is trained by the shared trainer. Reads the trainer's and the sampler's keys.
-std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory factory);
+std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory factory, Maps maps = Maps::volumes);
 
 /// The method of a network that is built from its `Settings`, which are read from the config.
 template <class Kind>
 std::unique_ptr<Method> method_of(Config& config) {
     return make_network_method(
-        config, [settings = typename Kind::Settings(config)] { return std::make_shared<Kind>(settings); });
+        config, [settings = typename Kind::Settings(config)] { return std::make_shared<Kind>(settings); }, Kind::maps);
 }
 
 }  // namespace nodulekit::nn

@@ -40,7 +40,7 @@ TrainerSettings::TrainerSettings(Config& config)
 Trainer::Trainer(const std::function<std::shared_ptr<Learner>()>& factory, TrainerSettings settings, TrainingJob job)
     : settings_(std::move(settings)),
       job_(std::move(job)),
-      device_(job_.compute),
+      device_(job_.compute, settings_.maps),
       network_(initial_network(factory, device_, job_)),
       optimizer_(*network_, settings_.optimizer),
       batches_(prefetch_depth(settings_, device_), [this](long step) { return make_batch(key_of(step)); }),

@@ -19,6 +19,7 @@ struct TrainerSettings {
     int prefetch;
     double checkpoint_seconds;
     int steps_per_metrics_row;
+    Maps maps = Maps::volumes;
 };
 
 /// The one training loop: steps, the schedule, metrics, checkpoints and resuming. A subclass supplies the batches, and

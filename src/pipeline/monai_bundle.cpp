@@ -33,7 +33,7 @@ Model model_of(const fs::path& weights, bool centred_anchors) {
     model.info.config = Config({{"method", std::string("retinanet")}, {"anchors.centred", centred_anchors}});
     // Only the library that holds LibTorch can unpack it.
     model.weights["model.pt"] = {ElementType::u8, {std::ssize(file.text())}, file.share(0)};
-    model.fingerprint = std::format("{:016x} {}", stable_hash(file.text()), centred_anchors);
+    model.fingerprint = std::format("{} {}", checksum_of(weights), centred_anchors);
     log::info("MONAI's published weights were trained on LUNA16, so their score on LIDC-IDRI scans is an upper bound");
     return model;
 }

@@ -35,6 +35,32 @@ TEST(Classifier, GivesEveryParameterOfEveryVariantAGradient) {
     }
 }
 
+TEST(Classifier, AlexNetMatchesLibTorchsOwnLayers) {
+    torch::manual_seed(0);
+    Config config;
+    config.set("network.architecture=alexnet");
+    config.set("input.size=131");
+    classifier::Network network{classifier::NetworkSettings(config)};
+    network.eval();
+    const nn::NamedTensors state = nn::state_of(network);
+    const auto part = [&](int layer, const char* name) { return state.at(std::format("layer{}.{}", layer, name)); };
+    const auto convolve = [&](const at::Tensor& x, int layer, int stride, int padding, int groups) {
+        return at::conv2d(x, part(layer, "weight"), part(layer, "bias"), stride, padding, 1, groups).relu();
+    };
+    const auto normalise_and_pool = [](const at::Tensor& x) {
+        return at::max_pool2d(x / (1 + 1e-4 * at::avg_pool3d(x.square(), {5, 1, 1}, 1, {2, 0, 0})).pow(0.75), 3, 2);
+    };
+    const at::Tensor pictures = 50 * at::randn({2, 3, 131, 131});  // Bright enough for the norm to matter.
+    at::Tensor x = normalise_and_pool(convolve(normalise_and_pool(convolve(pictures, 1, 4, 0, 1)), 4, 1, 2, 2));
+    x = at::max_pool2d(convolve(convolve(convolve(x, 7, 1, 1, 1), 8, 1, 1, 2), 9, 1, 1, 2), 3, 2).flatten(1);
+    for (const int layer : {11, 12}) {
+        x = at::linear(x, part(layer, "weight"), part(layer, "bias")).relu();
+    }
+    EXPECT_LT(relative_error(network.forward(pictures.unsqueeze(2), {}),
+                             at::linear(x, state.at("head.weight"), state.at("head.bias"))),
+              1e-4);
+}
+
 TEST(Muon, StepsEquallyFarAlongEachDirectionOfTheGradient) {
     torch::manual_seed(0);
     torch::nn::Conv2d layer(4, 8, 3);

@@ -72,6 +72,26 @@ TEST(Convolution, MatchesTheDirectSumWithAnyKernelPaddingAndStrides) {
     }
 }
 
+TEST(Convolution, MatchesTheDirectSumOnWideLayers) {
+    set_thread_count(2);
+    // Between them, every width of product, and weights too large for each thread to have sums of its own.
+    for (const auto& [in, out, kernel, stride] :
+         {std::tuple{120, 88, 1, 1}, {64, 112, 3, 1}, {136, 232, 3, 2}, {520, 512, 1, 1}}) {
+        torch::manual_seed(0);
+        const at::Tensor x = variable({2, in, 1, 30, 26});
+        const at::Tensor weight = variable({out, in, 1, kernel, kernel});
+        const at::Tensor exact_x = exact_copy(x);
+        const at::Tensor exact_weight = exact_copy(weight);
+        const at::Tensor expected = at::conv3d(exact_x, exact_weight, {}, stride, {0, kernel / 2, kernel / 2});
+        const at::Tensor y = nn::convolve(x, weight, {}, {stride});
+        y.square().sum().backward();
+        expected.square().sum().backward();
+        EXPECT_LT(relative_error(y, expected), 1e-4) << in;
+        EXPECT_LT(relative_error(x.grad(), exact_x.grad()), 1e-4) << in;
+        EXPECT_LT(relative_error(weight.grad(), exact_weight.grad()), 1e-4) << in;
+    }
+}
+
 TEST(Convolution, PassesAGradientThroughFixedWeights) {
     torch::manual_seed(0);
     const at::Tensor x = variable({1, 8, 1, 13, 10});

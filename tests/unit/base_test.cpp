@@ -1,4 +1,5 @@
 #include "nodulekit/base/config.h"
+#include "nodulekit/base/memory.h"
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/base/plot.h"
 #include "nodulekit/base/tensor_file.h"
@@ -113,6 +114,20 @@ TEST(Plot, ANameStaysText) {
     EXPECT_THAT(axis.ticks, Pointwise(DoubleNear(1e-9), {0.0, 0.2, 0.4, 0.6, 0.8, 1.0}));
     EXPECT_THAT(plot_svg("", axis, axis, {{"<script>&", {0, 1}, {0, 1}}}),
                 AllOf(Not(HasSubstr("<script")), HasSubstr("&#60;script&#62;&#38;")));
+}
+
+TEST(Memory, AlignedBlocksOfOneSizeAreUsedAgain) {
+    std::set<void*> blocks;
+    std::vector<std::string> small_things;
+    small_things.reserve(50);
+    for (int i = 0; i < 50; ++i) {
+        void* block = allocate_aligned(100'000);
+        EXPECT_EQ(reinterpret_cast<std::uintptr_t>(block) % 64, 0);
+        blocks.insert(block);
+        small_things.emplace_back(20, 'x');
+        free_aligned(block);
+    }
+    EXPECT_LE(blocks.size(), 5);
 }
 
 }  // namespace nodulekit::test

@@ -12,7 +12,7 @@ namespace nodulekit {
 struct Compute {
     /// "auto", "cpu", "cuda" or "cuda:N".
     std::string device = "auto";
-    /// "auto" (bf16 where the hardware has it), "bf16" or "fp32".
+    /// "auto" (the faster one on the device), "bf16" or "fp32".
     std::string precision = "auto";
 };
 

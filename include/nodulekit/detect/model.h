@@ -42,6 +42,9 @@ struct Model {
     void save(const fs::path& folder) const;
 };
 
+/// A hash of a file of weights.
+std::string checksum_of(const fs::path& path);
+
 constexpr const char* model_info_file = "model.json";
 constexpr const char* model_weights_file = "model.safetensors";
 
