@@ -30,6 +30,21 @@ void add_global_options(CLI::App& command, Globals& globals) {
     command.option_defaults()->group("Options");
 }
 
+/// CLI11 calls a path "TEXT", and a choice "TEXT:{a,b}".
+void tidy_type_names(CLI::App& command) {
+    for (CLI::Option* option : command.get_options()) {
+        const std::string type = option->get_type_name();
+        if (type == "TEXT") {
+            option->type_name("PATH");
+        } else if (const std::size_t colon = type.find(':'); colon < type.find('{') && colon != std::string::npos) {
+            option->type_name(type.substr(colon + 1))->get_validator(0)->description("");
+        }
+    }
+    for (CLI::App* inner : command.get_subcommands({})) {
+        tidy_type_names(*inner);
+    }
+}
+
 Action manual_command(const CLI::App& command) {
     return [&command](const CommonOptions& /*common*/) {
         std::cout << manual_of(*command.get_parent());
@@ -60,6 +75,7 @@ Commands::Commands(CLI::App& program, Globals& globals) : globals_(&globals) {
         pack_crops_command);
     add(program, "manual", "Print the reference of all commands, as Markdown", manual_command);
     add_global_options(program, globals);
+    tidy_type_names(program);
 }
 
 CLI::App& Commands::add(CLI::App& parent, const std::string& name, const std::string& summary,
@@ -69,11 +85,6 @@ CLI::App& Commands::add(CLI::App& parent, const std::string& name, const std::st
         actions_.emplace_back(&command, declare(command));
     } else {
         command.require_subcommand(1);
-    }
-    // CLI11 calls a path's type TEXT.
-    for (CLI::Option* option :
-         command.get_options([](const CLI::Option* own) { return own->get_type_name() == "TEXT"; })) {
-        option->type_name("PATH");
     }
     add_global_options(command, *globals_);
     return command;

@@ -12,7 +12,7 @@ namespace nodulekit::nn {
 class Trainable : public Learner {
 public:
     /// A subclass that works on slices says so with a constant of this name.
-    static constexpr Maps maps = Maps::volumes;
+    static constexpr Maps works_on = Maps::volumes;
     /// Called once, before a new run's first step.
     virtual void begin(const Sampler& /*sampler*/, const Budget& /*budget*/) {}
     /// On the CPU, possibly on a background thread.
@@ -65,7 +65,8 @@ std::unique_ptr<Method> make_network_method(Config& config, NetworkFactory facto
 template <class Kind>
 std::unique_ptr<Method> method_of(Config& config) {
     return make_network_method(
-        config, [settings = typename Kind::Settings(config)] { return std::make_shared<Kind>(settings); }, Kind::maps);
+        config, [settings = typename Kind::Settings(config)] { return std::make_shared<Kind>(settings); },
+        Kind::works_on);
 }
 
 }  // namespace nodulekit::nn

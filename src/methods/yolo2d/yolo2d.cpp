@@ -52,7 +52,7 @@ public:
           darknet_(register_module("darknet", Darknet(settings.darknet))),
           sides_(register_buffer("anchors", at::tensor(settings.sides).to(at::kFloat))) {}
 
-    static constexpr nn::Maps maps = nn::Maps::slices;
+    static constexpr nn::Maps works_on = nn::Maps::slices;
 
     void begin(const Sampler& sampler, const Budget& budget) override {
         shape_->fit(budget);
