@@ -6,13 +6,13 @@ import json
 import math
 import shutil
 import statistics
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
 from typing import Any, NoReturn
 
 from program import CHECKOUT, nodulekit
+
 PAPERS = tomllib.loads((CHECKOUT / "workflow/tables.toml").read_text())
 FROC_COLUMNS = ["1/8", "1/4", "1/2", "1", "2", "4", "8", "CPM"]
 UNIT_COLUMNS = ["accuracy", "sensitivity", "specificity", "precision", "f1", "auc"]
@@ -91,7 +91,6 @@ def unit_measures(name: str, args: argparse.Namespace, labels: list[object]) -> 
     units = [
         json.loads(
             nodulekit(
-                
                 "evaluate",
                 run / "findings.csv",
                 *labels,
@@ -167,7 +166,6 @@ def main() -> None:
     # The same folders as workflow/Snakefile makes, so that either can take up the other's work.
     for subset in sorted(args.download.glob("subset[0-9]")):
         nodulekit(
-            
             "preprocess",
             subset,
             *([args.xml] if args.xml else []),
@@ -177,7 +175,6 @@ def main() -> None:
         )
     configs = [f"--config={name}" for name in table["configs"]]
     nodulekit(
-        
         "crossval",
         *configs,
         "--data",

@@ -10,7 +10,6 @@ import csv
 import json
 import math
 import statistics
-import subprocess
 from collections import defaultdict
 from pathlib import Path
 

@@ -93,7 +93,7 @@ def first_crops(crops: Path, count: int) -> Path:
 
 
 def scored(scans: int) -> tuple[Path, Path, Path]:
-    """Findings, annotations and series: two nodules and a hundred marks in each scan, the first marks on the nodules."""
+    """Findings, annotations and series: two nodules and a hundred marks in each scan, the first two on the nodules."""
 
     def make(path: Path) -> None:
         draw = random.Random(SEED)

@@ -1,4 +1,4 @@
-"""nodulekit's jobs as they would be done with the usual Python libraries. Each module runs as `python -m MODULE JOB`."""
+"""nodulekit's jobs, done with the usual Python libraries. Each module runs as `python -m MODULE JOB`."""
 
 import sys
 import time

@@ -25,4 +25,8 @@ def lungs_of(case: str, max_gap_mm: float = 0) -> tuple[Any, Any, list[float]]:
         inside = np.flatnonzero((nearest >= filled.min()) & (nearest <= filled.max()))
         box.append(slice(inside[0], inside[-1] + 1, skip if axis == 0 else 1))
         cells.append(nearest[box[-1]])
-    return hu[tuple(box)], lungs.take(cells[0], 0).take(cells[1], 1).take(cells[2], 2), [spacing[0] * skip, *spacing[1:]]
+    return (
+        hu[tuple(box)],
+        lungs.take(cells[0], 0).take(cells[1], 1).take(cells[2], 2),
+        [spacing[0] * skip, *spacing[1:]],
+    )

@@ -38,7 +38,9 @@ def search(method: str, model: str, case: str) -> None:
     hu, _, spacing = lungs_of(case, 2 if planar else 0)
     volume = (torch.from_numpy(hu).float().clamp(-1200, 600) + 300) / 900
     if planar:
-        size = [math.ceil(count * step / 0.865 / 32) * 32 for count, step in zip(hu.shape[1:], spacing[1:], strict=True)]
+        size = [
+            math.ceil(count * step / 0.865 / 32) * 32 for count, step in zip(hu.shape[1:], spacing[1:], strict=True)
+        ]
         inputs = list(F.interpolate(volume[:, None], size, mode="bilinear").split(4))
     else:
         side = int(weights["shape.crop_and_batch"][0])

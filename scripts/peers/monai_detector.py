@@ -38,7 +38,9 @@ def detector_of(window: tuple[int, int, int]) -> Any:
     tensors = sorted(item for item in network.state_dict().items() if item[1].is_floating_point())
     for number, (name, tensor) in enumerate(tensors):
         tensor.copy_(weight(name, number, tensor.shape))
-    detector = RetinaNetDetector(network, AnchorGeneratorWithAnchorShape([1, 2, 4], [[6, 8, 4], [8, 6, 5], [10, 10, 6]]))
+    detector = RetinaNetDetector(
+        network, AnchorGeneratorWithAnchorShape([1, 2, 4], [[6, 8, 4], [8, 6, 5], [10, 10, 6]])
+    )
     detector.set_box_selector_parameters(0.02, 1000, 0.22, 300)
     detector.set_sliding_window_inferer(window, overlap=0.25)
     return detector.eval()

@@ -1,4 +1,4 @@
-"""The networks as they would be written in plain PyTorch. Each takes its layers from a nodulekit model's own tensors."""
+"""The networks in plain PyTorch. Each takes its layers from a nodulekit model's own tensors."""
 
 from collections.abc import Callable
 from typing import Any

@@ -39,7 +39,8 @@ def classifier(name: str) -> Any:
 
 
 def read_pictures(files: list[Path], side: int) -> Any:
-    pictures = [cv2.resize(cv2.imread(str(file)), (side, side), interpolation=cv2.INTER_AREA) for file in files]
+    read: list[Any] = [cv2.imread(str(file)) for file in files]
+    pictures = [cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA) for picture in read]
     return torch.stack([torch.from_numpy(picture) for picture in pictures]).permute(0, 3, 1, 2)
 
 
