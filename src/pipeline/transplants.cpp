@@ -2,6 +2,7 @@
 
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
+#include "nodulekit/base/parallel.h"
 #include "nodulekit/base/text.h"
 #include "nodulekit/data/case_file.h"
 #include "nodulekit/geometry/resample.h"
@@ -53,18 +54,24 @@ Case with_transplants(const fs::path& host, std::span<NoduleCrop> crops, Random 
 void write_transplants(const TransplantOptions& options) {
     LabelTables::refuse_to_overwrite(options.out, options.common.force);
     std::vector<NoduleCrop> crops = read_crops(options.crops, options.subset);
+    const auto per_scan = static_cast<std::size_t>(options.per_scan);
+    const std::size_t scans = (crops.size() + per_scan - 1) / per_scan;
+    const auto id_of = [&](std::size_t i) { return std::format("transplants-{}-{:03}", options.common.seed, i); };
+    const auto path_of = [&](std::size_t i) { return options.out / (id_of(i) + std::string(case_extension)); };
+    for (std::size_t i = 0; i < scans; ++i) {
+        refuse_overwrite(path_of(i), options.common.force);
+    }
+    std::vector<Labels> labels(scans);
+    parallel_for(scans, [&](std::size_t i) {
+        const std::span own = std::span(crops).subspan(i * per_scan, std::min(per_scan, crops.size() - i * per_scan));
+        Case scan = with_transplants(options.hosts[i % options.hosts.size()], own, {options.common.seed, i});
+        scan.id = id_of(i);
+        save_case(scan, path_of(i));
+        labels[i] = scan.labels.value_or(Labels{});
+    });
     LabelTables tables;
-    std::size_t scans = 0;
-    for (std::span rest(crops); !rest.empty(); ++scans) {
-        const std::size_t count = std::min(rest.size(), static_cast<std::size_t>(options.per_scan));
-        Case scan = with_transplants(options.hosts[scans % options.hosts.size()], rest.first(count),
-                                     {options.common.seed, scans});
-        rest = rest.subspan(count);
-        scan.id = std::format("transplants-{}-{:03}", options.common.seed, scans);
-        const fs::path path = options.out / (scan.id + std::string(case_extension));
-        refuse_overwrite(path, options.common.force);
-        save_case(scan, path);
-        tables.add(scan.id, scan.labels.value_or(Labels{}));
+    for (std::size_t i = 0; i < scans; ++i) {
+        tables.add(id_of(i), labels[i]);
     }
     tables.write(options.out);
     log::info("{} in {} in {}", counted(crops.size(), "transplant"), counted(scans, "scan"), options.out.string());
