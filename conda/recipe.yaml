@@ -25,6 +25,7 @@ requirements:
     - dcmtk 3.7.*
     - libxml2-devel
     - libopencv 4.13.* headless*
+    - llvm-openmp
     - libcurl
     - openssl
     - mpich 4.*
@@ -37,7 +38,6 @@ requirements:
     - indicators
   run:
     - libtorch 2.10.* ${{ torch_build }}*
-    - libitk 5.4.*
     - libopencv 4.13.* headless*
   ignore_run_exports:
     from_package: [libxml2-devel, eigen, spdlog, tomlplusplus] # Only their headers are used.
