@@ -20,7 +20,6 @@ void add_region_options(CLI::App& command, RegionSource& source) {
 
 Action classify_train_command(CLI::App& command) {
     const auto options = std::make_shared<ClassifierTraining>();
-
     add_region_options(command, options->source);
     command.add_option("--out", options->out, "Folder for the model, its checkpoints and metrics")->required();
     command.add_flag("--resume", options->resume, "Go on from the last checkpoint, if there is one");
@@ -50,7 +49,6 @@ Action classify_predict_command(CLI::App& command) {
 
 Action classify_compare_command(CLI::App& command) {
     const auto options = std::make_shared<StudyOptions>();
-
     command
         .add_option("STUDY", options->study, "Table of tables and their configs, or classify/paper for the bundled one")
         ->required();

@@ -8,7 +8,6 @@ namespace nodulekit::cli {
 
 Action crossval_command(CLI::App& command) {
     const auto options = std::make_shared<CrossvalOptions>();
-
     command.add_option("--config", options->configs, "TOML file or bundled config; repeat it to compare several")
         ->type_name(config_type)
         ->required();

@@ -42,7 +42,6 @@ void tune_process(const Globals& globals) {
     // Activations are allocated anew at every step. Keeping freed memory saves faulting it in each time.
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
-
     // Idle OpenMP threads otherwise spin for 200 ms, on cores that the next scan's reader needs.
     setenv("KMP_BLOCKTIME", "1", 0);
     // Files without explicit types cannot be read without a dictionary, and another DCMTK on the machine may have set

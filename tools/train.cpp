@@ -7,7 +7,6 @@ namespace nodulekit::cli {
 
 Action train_command(CLI::App& command) {
     const auto options = std::make_shared<TrainOptions>();
-
     const auto config = add_config_options(command, "scout");
     command.get_option("--config")->required();
     command.add_option("--data", options->data, "Folder of prepared cases, or of scans with annotations.csv")

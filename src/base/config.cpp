@@ -58,10 +58,11 @@ Values read_with_ancestors(const fs::path& path, int depth) {
     }
     if (auto parent = values.extract("extends")) {
         const auto* name = std::get_if<std::string>(&parent.mapped());
-        if (name == nullptr) {
+        if (name == nullptr || name->empty()) {
             throw UsageError("{}: 'extends' must name a config file", path.string());
         }
-        values.merge(read_with_ancestors(find_config(*name, path.parent_path()), depth + 1));
+        const fs::path file = with_context(path.string(), [&] { return find_config(*name, path.parent_path()); });
+        values.merge(read_with_ancestors(file, depth + 1));
     }
     return values;
 }

@@ -98,8 +98,9 @@ std::string percent_encoded(std::string_view text, const std::function<bool(unsi
 }
 
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
-    const auto best = std::ranges::min_element(
-        candidates, {}, [&](const std::string& candidate) { return edit_distance(word, candidate); });
+    const auto best = std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
+        return edit_distance(lower_case(word), lower_case(candidate));
+    });
     return best == candidates.end() ? "" : *best;
 }
 

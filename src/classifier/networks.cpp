@@ -1,5 +1,6 @@
 #include "classifier/networks.h"
 
+#include "kernels/kernels.h"
 #include "nn/convolution.h"
 #include "nn/normalization.h"
 #include "nodulekit/base/error.h"
@@ -75,6 +76,17 @@ at::Tensor local_response_norm(const at::Tensor& x) {
 
 at::Tensor pooled(const at::Tensor& x, int side) { return at::max_pool2d(x.squeeze(2), side, 2).unsqueeze(2); }
 
+/// LeNet-5's 20 and 50 filters do not fill the fast layers' registers, so they are padded with zeros, whose maps stay
+/// zero. Pooling first gives the same result as rectifying first, with a quarter of the cells left to rectify.
+at::Tensor lenet_stage(const at::Tensor& x, const torch::nn::Conv2d& layer) {
+    const std::int64_t spare =
+        (kernels::lane_count - layer->weight.size(0) % kernels::lane_count) % kernels::lane_count;
+    const at::Tensor weight =
+        at::constant_pad_nd(layer->weight, {0, 0, 0, 0, 0, x.size(1) - layer->weight.size(1), 0, spare});
+    const at::Tensor bias = at::constant_pad_nd(layer->bias, {0, spare});
+    return (pooled(nn::convolve(x, weight.unsqueeze(2), {}, {1, 1, 0}), 2) + bias.view({-1, 1, 1, 1})).relu_();
+}
+
 at::Tensor convolve_and_rectify(const at::Tensor& x, const torch::nn::Conv2d& layer) {
     const torch::nn::detail::ConvNdOptions<2>& options = layer->options;
     const nn::Sliding sliding{static_cast<int>(options.stride()->at(0)), 1,
@@ -133,11 +145,11 @@ int Network::add_stages(const NetworkSettings& settings) {
 
 std::string Network::next_layer_name() const { return std::format("layer{}", layers_.size() + 1); }
 
-void Network::add_convolution(const torch::nn::Conv2dOptions& options) {
+void Network::add_convolution(const torch::nn::Conv2dOptions& options, ConvolutionStep step) {
     torch::nn::Conv2d layer = register_module(next_layer_name(), torch::nn::Conv2d(options));
     torch::nn::init::kaiming_uniform_(layer->weight);
     layer->weight.set_data(layer->weight.contiguous(at::MemoryFormat::ChannelsLast));
-    layers_.emplace_back([layer](const at::Tensor& x) { return convolve_and_rectify(x, layer); });
+    layers_.emplace_back([layer, step](const at::Tensor& x) { return step(x, layer); });
 }
 
 void Network::add_hidden_layer(int in, int out, double dropout) {
@@ -149,12 +161,13 @@ void Network::add_hidden_layer(int in, int out, double dropout) {
 }
 
 int Network::add_lenet(int side) {
-    for (const auto& [in, out] : {std::pair{Raster::channels, 20}, std::pair{20, 50}}) {
-        add_convolution({in, out, 5});
-        layers_.emplace_back([](const at::Tensor& x) { return pooled(x, 2); });
+    constexpr int last_width = 50;
+    for (const auto& [in, out] : {std::pair{Raster::channels, 20}, std::pair{20, last_width}}) {
+        add_convolution({in, out, 5}, lenet_stage);
         side = side_after(side_after(side, 5, 1), 2, 2);
     }
-    add_hidden_layer(50 * side * side, 500, 0);
+    layers_.emplace_back([](const at::Tensor& x) { return x.narrow(1, 0, last_width); });
+    add_hidden_layer(last_width * side * side, 500, 0);
     return 500;
 }
 
@@ -167,13 +180,13 @@ int Network::add_alexnet(int side) {
     };
     for (const Options& options :
          {Options(Raster::channels, 96, 11).stride(4), Options(96, 256, 5).padding(2).groups(2)}) {
-        add_convolution(options);
+        add_convolution(options, convolve_and_rectify);
         layers_.emplace_back(local_response_norm);
         add_pooling();
     }
-    add_convolution(Options(256, 384, 3).padding(1));
-    add_convolution(Options(384, 384, 3).padding(1).groups(2));
-    add_convolution(Options(384, 256, 3).padding(1).groups(2));
+    for (const auto& [in, out, groups] : {std::array{256, 384, 1}, {384, 384, 2}, {384, 256, 2}}) {
+        add_convolution(Options(in, out, 3).padding(1).groups(groups), convolve_and_rectify);
+    }
     add_pooling();
     add_hidden_layer(256 * side * side, 4096, 0.5);
     add_hidden_layer(4096, 4096, 0.5);

@@ -32,13 +32,15 @@ public:
     [[nodiscard]] const std::vector<int>& map_sides() const { return map_sides_; }
 
 private:
+    using ConvolutionStep = at::Tensor (*)(const at::Tensor&, const torch::nn::Conv2d&);
+
     /// Each returns how many features it leaves for the head.
     int add_stages(const NetworkSettings& settings);
     int add_lenet(int side);
     int add_alexnet(int side);
 
     [[nodiscard]] std::string next_layer_name() const;
-    void add_convolution(const torch::nn::Conv2dOptions& options);
+    void add_convolution(const torch::nn::Conv2dOptions& options, ConvolutionStep step);
     void add_hidden_layer(int in, int out, double dropout);
 
     bool with_diameter_;

@@ -26,7 +26,6 @@ std::unique_ptr<Method> make_method(Config& config) {
     if (const auto found = registry().find(name); found != registry().end()) {
         return found->second(config);
     }
-
     std::vector<std::string> known;
     for (const auto& entry : registry()) {
         known.push_back(entry.first);

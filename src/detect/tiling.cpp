@@ -48,7 +48,6 @@ std::vector<Tile> plan_tiles(const Index& size, double max_tile_voxels, int halo
 
 std::vector<Tile> plan_equal_tiles(const Case& scan, const Grid& grid, const Index& size, int halo) {
     const Mask lungs = lung_labels_on(scan, grid);
-
     // Each slab, and each of its rows, starts where its own part of the lungs does, which saves tiles at the rim.
     std::vector<Box> parts{bounding_box(lungs)};
     for (const int axis : {2, 1, 0}) {

@@ -36,8 +36,10 @@ auto places_of(const Extent& extent, Size tile, Size channels) {
     const auto along = [](Size first, Size cells, Size step) {
         constexpr Size outside = std::numeric_limits<Size>::min() / 4;
         std::array<Size, Side> offsets;
-        std::ranges::generate(offsets,
-                              [&, at = first - 1]() mutable { return ++at >= 0 && at < cells ? at * step : outside; });
+        for (Size at = first; Size& offset : offsets) {
+            offset = at >= 0 && at < cells ? at * step : outside;
+            ++at;
+        }
         return offsets;
     };
     const Size plane = extent.height * extent.width * channels;

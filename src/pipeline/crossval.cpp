@@ -19,7 +19,6 @@ namespace nodulekit {
 namespace {
 
 constexpr const char* runs_folder = "runs";
-
 constexpr std::size_t bootstrap_samples = 1000;
 
 struct Entrant {

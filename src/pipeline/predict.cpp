@@ -115,7 +115,6 @@ Predictions predict(const PredictOptions& options) {
             "{}: learnt from {}", options.model.string(),
             learnt_ct ? "CT, so give it scans and --findings" : "pictures, so it cannot classify findings");
     }
-
     Predictions result = learnt_ct ? for_findings(classifier, options) : for_pictures(classifier, options.inputs);
     if (!options.out.empty()) {
         write_file(options.out, result.table);

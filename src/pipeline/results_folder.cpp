@@ -19,8 +19,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanResult, id, findings, threshold, cautions
 namespace {
 
 constexpr const char* records_folder = ".records";
-
 constexpr const char* index_file = "index.html";
+
 }  // namespace
 
 ResultsFolder::ResultsFolder(fs::path folder, std::string run, Exports exports, bool force)

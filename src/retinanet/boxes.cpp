@@ -33,7 +33,6 @@ Cuboid decode_box(const Cell& cell, std::size_t anchor, int level, const Vector&
 std::vector<ScoredCuboid> best_of_level(std::span<const Cell> cells, int number, const Box& part, const Index& size,
                                         bool centred_anchors) {
     const Index stride = stride_of(number);
-
     const double half = centred_anchors ? 0.5 : 0;
     const double least_logit = to_logit(least_score);
     std::vector<ScoredCuboid> boxes;

@@ -16,7 +16,6 @@ Schedule::Schedule(Config& config)
       decay_percents(config.integers("train.decay_percents", {50, 80}, {1, 99})),
       warmup_share(config.number("train.warmup_share", 0.02, {0, 0.5})),
       validations(config.integer("train.validations", 10, {1, 1e6})),
-
       min_steps_between_searches(config.integer("train.min_steps_between_searches", 150, {1, 1e9})) {
     if (max_steps == 0 && max_minutes == 0) {
         throw UsageError("train.max_steps and train.max_minutes are both 0, so the run would never end");

@@ -23,7 +23,7 @@ TEST(Manual, LinksLeadToPagesAndHeadings) {
             if (found->length(2) > 0) {
                 const std::regex heading("# " + std::regex_replace(found->str(2), std::regex("-"), "[ -]") + "\n",
                                          std::regex::icase);
-                EXPECT_TRUE(std::regex_search(std::regex_replace(contents(target), std::regex("[',`]"), ""), heading))
+                EXPECT_TRUE(std::regex_search(std::regex_replace(contents(target), std::regex("[',.`]"), ""), heading))
                     << page << found->str();
             }
         }
@@ -52,6 +52,10 @@ TEST(BundledConfigs, AreNamedWithoutAnEndingAndNeverStandInForAFile) {
     EXPECT_EQ(std::get<std::string>(own.values().at("method")), "scout");
     EXPECT_EQ(std::get<double>(own.values().at("train.max_steps")), 7);
     EXPECT_THAT(error_of([] { Config::from_file("scuot"); }), HasSubstr("did you mean 'scout'"));
+    EXPECT_THAT(error_of([&] { Config::from_file(folder.file("loud.toml", "extends = 'MOMENTS'")); }),
+                HasSubstr("loud.toml: MOMENTS: is neither a file nor a bundled config; did you mean 'moments'"));
+    EXPECT_THAT(error_of([&] { Config::from_file(folder.file("blank.toml", "extends = ''")); }),
+                HasSubstr("must name a config"));
     EXPECT_THAT(error_of([] { Config::from_file("scout.toml"); }), HasSubstr("No such file"));
     const fs::path plain = folder.file("rpn", "method = 'mine'");
     EXPECT_EQ(find_config("rpn", folder / ""), plain);

@@ -1,3 +1,5 @@
+#include <torch/csrc/autograd/autograd.h>
+
 #include "classifier/networks.h"
 #include "nn/optimizer.h"
 #include "support/tensors.h"
@@ -32,6 +34,30 @@ TEST(Classifier, GivesEveryParameterOfEveryVariantAGradient) {
                 EXPECT_GT(parameter.value().grad().abs().max().item<double>(), 0) << setting << ": " << parameter.key();
             }
         }
+    }
+}
+
+TEST(Classifier, LeNetMatchesLibTorchsOwnLayers) {
+    torch::manual_seed(0);
+    Config config;
+    config.set("network.architecture=lenet5");
+    config.set("input.size=28");
+    classifier::Network network{classifier::NetworkSettings(config)};
+    const auto weights = network.named_parameters();
+    const at::Tensor pictures = at::randn({4, 3, 28, 28});
+    at::Tensor x = pictures;
+    for (const std::string layer : {"layer1", "layer2"}) {
+        x = at::max_pool2d(at::conv2d(x, weights[layer + ".weight"], weights[layer + ".bias"]).relu(), 2);
+    }
+    x = at::linear(x.flatten(1), weights["layer4.weight"], weights["layer4.bias"]).relu();
+    const at::Tensor expected = at::linear(x, weights["head.weight"], weights["head.bias"]);
+    const at::Tensor logits = network.forward(pictures.unsqueeze(2), {});
+    EXPECT_TRUE(at::allclose(logits, expected, 1e-4, 1e-4));
+
+    const auto gradients = torch::autograd::grad({logits.square().sum()}, network.parameters());
+    const auto expected_gradients = torch::autograd::grad({expected.square().sum()}, network.parameters());
+    for (std::size_t i = 0; i < gradients.size(); ++i) {
+        EXPECT_TRUE(at::allclose(gradients[i], expected_gradients[i], 1e-3, 1e-3)) << "parameter " << i;
     }
 }
 

@@ -19,7 +19,6 @@ struct ClassifierTraining {
     RegionSource source;
     fs::path out;
     bool resume = false;
-
     CommonOptions common = {};
 };
 
@@ -54,7 +53,6 @@ struct StudyOptions {
     int folds = 5;
     /// "key=value" changes to every config.
     std::vector<std::string> settings = {};
-
     CommonOptions common = {};
 };
 

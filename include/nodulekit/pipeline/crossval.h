@@ -17,7 +17,6 @@ struct CrossvalOptions {
     /// Runs this fold alone.
     std::optional<int> fold = std::nullopt;
     fs::path out = {};
-
     CommonOptions common = {};
 };
 

@@ -16,7 +16,6 @@ struct TrainOptions {
     /// A fold to hold out entirely.
     std::optional<int> fold = std::nullopt;
     bool resume = false;
-
     CommonOptions common = {};
 };
 

@@ -31,7 +31,6 @@ struct Schedule {
     std::vector<int> decay_percents;
     double warmup_share;
     int validations;
-
     /// Searching whole scans is dear, so a short run validates and mines less often.
     int min_steps_between_searches;
 };
