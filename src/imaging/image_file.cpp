@@ -54,6 +54,10 @@ void calling_itk(std::string_view failure, const Work& work) {
     }
 }
 
+void read_header(itk::ImageIOBase& io) {
+    calling_itk("its header is damaged or of another format", [&] { io.ReadImageInformation(); });
+}
+
 Grid grid_of(const itk::ImageIOBase& io) {
     const unsigned dimensions = io.GetNumberOfDimensions();
     if (dimensions < 3) {
@@ -161,13 +165,15 @@ CtVolume read_nifti_voxels(const fs::path& path, const Grid& grid) {
     return volume;
 }
 
+bool has_one_voxel_file(const MetaImage& header) {
+    const std::string name = header.ElementDataFileName();
+    return !name.starts_with("LIST") && name.find('%') == std::string::npos;
+}
+
 /// MetaIO would report a missing or short voxel file without its name, and only after allocating for it.
 void check_meta_voxel_file(const fs::path& path, itk::MetaImageIO& io) {
     const MetaImage& header = *io.GetMetaImagePointer();
     const std::string name = header.ElementDataFileName();
-    if (name.starts_with("LIST") || name.find('%') != std::string::npos) {
-        return;
-    }
     const fs::path file = lower_case(name) == "local" ? path : path.parent_path() / name;
     if (!fs::is_regular_file(file)) {
         throw Error("its voxel file {} is missing", file.string());
@@ -186,15 +192,46 @@ itk::ImageIORegion whole_region(const itk::ImageIOBase& io) {
     return region;
 }
 
-CtVolume read_voxels(itk::ImageIOBase& io, const Grid& grid) {
-    CtVolume volume(grid);
+void read_slices(itk::ImageIOBase& io, int first, int count, CtVolume& volume) {
+    itk::ImageIORegion region = whole_region(io);
+    region.SetIndex(2, first);
+    region.SetSize(2, static_cast<itk::SizeValueType>(count));
+    io.SetIORegion(region);
+    const std::size_t slice_bytes = volume.slice(0).size() * io.GetComponentSize();
     const bool in_place = io.GetComponentType() == Component::SHORT;
-    const std::shared_ptr<void> bytes = in_place ? volume.storage() : allocate_bytes(io.GetImageSizeInBytes());
-    io.SetIORegion(whole_region(io));
-    calling_itk("its voxels are missing, cut short or damaged", [&] { io.Read(bytes.get()); });
-    parallel_for(grid.size().z, [&](int z) {
-        const char* slice = static_cast<const char*>(bytes.get()) + grid.offset({0, 0, z}) * io.GetComponentSize();
-        convert(slice, {io.GetComponentType()}, volume.slice(z));
+    const std::shared_ptr<void> spare = allocate_bytes(in_place ? 0 : slice_bytes * static_cast<std::size_t>(count));
+    auto* bytes = static_cast<char*>(in_place ? volume.slice(first).data() : spare.get());
+    calling_itk("its voxels are missing, cut short or damaged", [&] { io.Read(bytes); });
+    parallel_for(count, [&](int z) {
+        convert(bytes + static_cast<std::size_t>(z) * slice_bytes, {io.GetComponentType()}, volume.slice(first + z));
+    });
+}
+
+CtVolume read_at_once(itk::ImageIOBase& io, const Grid& grid) {
+    CtVolume volume(grid);
+    read_slices(io, 0, grid.size().z, volume);
+    return volume;
+}
+
+/// In slabs where the file allows it: they are read on all threads, and converted while they are still in the cache.
+CtVolume read_meta_voxels(const fs::path& path, itk::MetaImageIO& io, const Grid& grid) {
+    const MetaImage& header = *io.GetMetaImagePointer();
+    if (!has_one_voxel_file(header)) {
+        return read_at_once(io, grid);
+    }
+    check_meta_voxel_file(path, io);
+    if (header.CompressedData() || !header.BinaryData()) {
+        return read_at_once(io, grid);
+    }
+    constexpr int slab_voxels = 1 << 18;
+    const Index size = grid.size();
+    const int depth = std::max(1, slab_voxels / size.x / size.y);
+    CtVolume volume(grid);
+    parallel_for((size.z + depth - 1) / depth, [&](int slab) {
+        const itk::MetaImageIO::Pointer own = itk::MetaImageIO::New();
+        own->SetFileName(path.string());
+        read_header(*own);
+        read_slices(*own, slab * depth, std::min(depth, size.z - slab * depth), volume);
     });
     return volume;
 }
@@ -210,15 +247,14 @@ CtVolume read_image_file(const fs::path& path) {
     return with_context(path.string(), [&] {
         std::unique_lock lock(header_mutex());
         const itk::ImageIOBase::Pointer io = io_for(path);
-        calling_itk("its header is damaged or of another format", [&] { io->ReadImageInformation(); });
+        read_header(*io);
         const Grid grid = grid_of(*io);
         if (dynamic_cast<itk::NrrdImageIO*>(io.GetPointer()) != nullptr) {
-            return read_voxels(*io, grid);
+            return read_at_once(*io, grid);
         }
         lock.unlock();
         if (auto* meta = dynamic_cast<itk::MetaImageIO*>(io.GetPointer())) {
-            check_meta_voxel_file(path, *meta);
-            return read_voxels(*io, grid);
+            return read_meta_voxels(path, *meta, grid);
         }
         return read_nifti_voxels(path, grid);
     });

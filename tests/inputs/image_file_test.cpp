@@ -1,3 +1,4 @@
+#include <bit>
 #include <cstring>
 
 #include "inputs/reading.h"
@@ -73,6 +74,31 @@ TEST(ImageFile, FloatVoxelsWithPadding) {
     std::ignore = folder.file(
         "a.raw", bytes_of<double>(speckle(), [](std::int16_t hu) { return hu == air_hu ? -3024 : hu - 0.2; }));
     expect_reads_as(folder.file("a.mhd", meta_header("48 40 12", "MET_DOUBLE")), speckle());
+}
+
+TEST(ImageFile, AMetaImageOfSeveralSlabsInAnyLayout) {
+    const Scratch folder;
+    CtVolume scan(speckle().grid().region({{}, {300, 290, 11}}));
+    std::ranges::generate(scan.voxels(), [i = 0]() mutable { return static_cast<std::int16_t>(i++ % 1999 - 1000); });
+    const std::string ints = bytes_of<std::int32_t>(scan, std::identity{});
+    const std::string swapped =
+        bytes_of<std::uint16_t>(scan, [](std::int16_t hu) { return std::rotl(static_cast<std::uint16_t>(hu), 8); });
+    std::string digits;
+    std::ranges::for_each(scan.voxels(), [&](std::int16_t hu) { digits += std::to_string(hu) + " "; });
+    for (const auto& [type, bytes] : {std::pair<std::string, std::string>{"MET_INT", ints},
+                                      {"MET_INT", ints + "more"},
+                                      {"MET_INT\nHeaderSize = 5", "skip!" + ints},
+                                      {"MET_INT\nHeaderSize = -1", "skip!" + ints},
+                                      {"MET_SHORT\nBinaryDataByteOrderMSB = True", swapped},
+                                      {"MET_SHORT\nBinaryData = False", digits}}) {
+        SCOPED_TRACE(type);
+        std::ignore = folder.file("a.raw", bytes);
+        expect_reads_as(folder.file("a.mhd", meta_header("300 290 11", type)), scan);
+    }
+    write_image_file(scan, folder / "b.mha");
+    expect_reads_as(folder / "b.mha", scan);
+    fs::resize_file(folder / "b.mha", fs::file_size(folder / "b.mha") - 2);
+    EXPECT_THAT(refusal_of(folder / "b.mha"), HasSubstr("cut short"));
 }
 
 TEST(ImageFile, NanIsRefused) {
