@@ -34,8 +34,9 @@ function(nodulekit_layer name sources)
     list(APPEND allowed ${inherited})
   endforeach()
   set_property(GLOBAL PROPERTY nodulekit_layers_${name} ${allowed})
-  file(GLOB headers ${PROJECT_SOURCE_DIR}/src/${name}/*.h ${PROJECT_SOURCE_DIR}/include/nodulekit/${name}/*.h)
-  nodulekit_check_layer(${name} "${allowed}" "${sources};${headers}")
+  file(GLOB files ${PROJECT_SOURCE_DIR}/src/${name}/*.h ${PROJECT_SOURCE_DIR}/include/nodulekit/${name}/*.h)
+  list(APPEND files ${sources})
+  nodulekit_check_layer(${name} "${allowed}" "${files}")
 endfunction()
 
 # Even with a precompiled header, each file that sees LibTorch costs eight seconds, so a target's files are joined.
