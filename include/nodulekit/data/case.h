@@ -31,8 +31,9 @@ struct Labels {
 };
 
 /// What LIDC's readers rate, by the names in its XML.
-constexpr std::array rating_names{"subtlety",   "internalStructure", "calcification", "sphericity", "margin",
-                                  "lobulation", "spiculation",       "texture",       "malignancy"};
+constexpr std::array<const char*, 9> rating_names{"subtlety",  "internalStructure", "calcification", "sphericity",
+                                                  "margin",    "lobulation",        "spiculation",   "texture",
+                                                  "malignancy"};
 
 /// One reader's, by name.
 using Ratings = std::map<std::string, int>;
