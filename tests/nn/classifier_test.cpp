@@ -5,6 +5,18 @@
 #include "support/tensors.h"
 
 namespace nodulekit::test {
+namespace {
+
+/// The same first weights every time.
+classifier::Network network_with(const std::string& setting, int side) {
+    torch::manual_seed(0);
+    Config config;
+    config.set("network." + setting);
+    config.set(std::format("input.size={}", side));
+    return classifier::Network{classifier::NetworkSettings(config)};
+}
+
+}  // namespace
 
 TEST(Classifier, HasThePapersMapsAndParameters) {
     Config config;
@@ -21,12 +33,8 @@ TEST(Classifier, HasThePapersMapsAndParameters) {
 TEST(Classifier, GivesEveryParameterOfEveryVariantAGradient) {
     for (const std::string setting : {"unit=relu", "unit=prelu", "unit=bn-relu", "unit=prelu-bn", "head=mean",
                                       "widths=[8, 5, 8, 8, 8]", "architecture=lenet5", "architecture=alexnet"}) {
-        torch::manual_seed(0);
         const int side = setting.starts_with("widths") ? 227 : 75;
-        Config config;
-        config.set("network." + setting);
-        config.set(std::format("input.size={}", side));
-        classifier::Network network{classifier::NetworkSettings(config)};
+        classifier::Network network = network_with(setting, side);
         network.forward(at::randn({2, 3, 1, side, side}), {}).square().sum().backward();
         for (const auto& parameter : network.named_parameters()) {
             // The last slopes have a gradient only where all nine cells of a pooling are negative.
@@ -38,11 +46,7 @@ TEST(Classifier, GivesEveryParameterOfEveryVariantAGradient) {
 }
 
 TEST(Classifier, LeNetMatchesLibTorchsOwnLayers) {
-    torch::manual_seed(0);
-    Config config;
-    config.set("network.architecture=lenet5");
-    config.set("input.size=28");
-    classifier::Network network{classifier::NetworkSettings(config)};
+    classifier::Network network = network_with("architecture=lenet5", 28);
     const auto weights = network.named_parameters();
     const at::Tensor pictures = at::randn({4, 3, 28, 28});
     at::Tensor x = pictures;
@@ -62,11 +66,7 @@ TEST(Classifier, LeNetMatchesLibTorchsOwnLayers) {
 }
 
 TEST(Classifier, AlexNetMatchesLibTorchsOwnLayers) {
-    torch::manual_seed(0);
-    Config config;
-    config.set("network.architecture=alexnet");
-    config.set("input.size=131");
-    classifier::Network network{classifier::NetworkSettings(config)};
+    classifier::Network network = network_with("architecture=alexnet", 131);
     network.eval();
     const nn::NamedTensors state = nn::state_of(network);
     const auto part = [&](int layer, const char* name) { return state.at(std::format("layer{}.{}", layer, name)); };
