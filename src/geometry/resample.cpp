@@ -89,7 +89,7 @@ void resample_separably(const Volume<In>& source, Volume<Out>& result, Out outsi
     });
 }
 
-/// Most rows lie wholly inside the source. Without clamping, their positions and their blending vectorise.
+/// For the part of a row that lies well inside the source. Without clamping, its positions and blending vectorise.
 template <class Out, class In>
 void resample_inner_row(const Volume<In>& source, const VoxelPoint& start, const Vector& step, std::span<Out> out) {
     constexpr std::size_t lanes = 16;
@@ -129,34 +129,57 @@ void resample_inner_row(const Volume<In>& source, const VoxelPoint& start, const
     }
 }
 
+/// The steps of a row, out of `count`, that lie at least `margin` inside the outermost voxels' centres.
+std::pair<int, int> steps_inside(const Index& size, const VoxelPoint& start, const Vector& step, int count,
+                                 double margin) {
+    double first = 0;
+    double last = count - 1;
+    for (int axis = 0; axis < 3; ++axis) {
+        const double low = margin - start[axis];
+        const double high = size[axis] - 1 - margin - start[axis];
+        if (low > high || (step[axis] == 0 && (low > 0 || high < 0))) {
+            return {0, 0};
+        }
+        if (step[axis] != 0) {
+            first = std::max(first, (step[axis] > 0 ? low : high) / step[axis]);
+            last = std::min(last, (step[axis] > 0 ? high : low) / step[axis]);
+        }
+    }
+    return first <= last ? std::pair{static_cast<int>(std::ceil(first)), static_cast<int>(last) + 1} : std::pair{0, 0};
+}
+
+template <class Out, class In>
+Out clamped_sample(const Volume<In>& source, const VoxelPoint& point, Out outside) {
+    const Tap x = tap_at(static_cast<float>(point.x), source.size().x);
+    const Tap y = tap_at(static_cast<float>(point.y), source.size().y);
+    const Tap z = tap_at(static_cast<float>(point.z), source.size().z);
+    const auto in_slice = [&](int at) {
+        const In* near = source.row(y.low, at);
+        const In* far = source.row(y.high, at);
+        return mix(mix(near[x.low], near[x.high], x.weight), mix(far[x.low], far[x.high], x.weight), y.weight);
+    };
+    return x.inside && y.inside && z.inside ? convert<Out>(mix(in_slice(z.low), in_slice(z.high), z.weight)) : outside;
+}
+
 template <class Out, class In>
 void resample_obliquely(const Volume<In>& source, Volume<Out>& result, Out outside) {
-    const Index size = source.size();
     const Index count = result.size();
     const Vector step = source.grid().to_voxel_offset(result.grid().step_mm(0));
-    const auto well_inside = [&](const VoxelPoint& p) {
-        return std::min({p.x, p.y, p.z, size.x - 1 - p.x, size.y - 1 - p.y, size.z - 1 - p.z}) > 0.01;
-    };
     parallel_for(count.z, [&](int slice) {
         for (int row = 0; row < count.y; ++row) {
             const VoxelPoint start = source.grid().to_voxel(result.grid().to_world(Index{0, row, slice}));
             Out* out = result.row(row, slice);
-            if (well_inside(start) && well_inside(start + step * (count.x - 1))) {
-                resample_inner_row(source, start, step, std::span(out, out + count.x));
+            const auto [begin, end] = steps_inside(source.size(), start, step, count.x, 0.01);
+            resample_inner_row(source, start + step * begin, step, std::span(out + begin, out + end));
+            if (end - begin == count.x) {
                 continue;
             }
-            for (int i = 0; i < count.x; ++i) {
-                const Tap x = tap_at(static_cast<float>(start.x + i * step.x), size.x);
-                const Tap y = tap_at(static_cast<float>(start.y + i * step.y), size.y);
-                const Tap z = tap_at(static_cast<float>(start.z + i * step.z), size.z);
-                const auto in_slice = [&](int at) {
-                    const In* near = source.row(y.low, at);
-                    const In* far = source.row(y.high, at);
-                    return mix(mix(near[x.low], near[x.high], x.weight), mix(far[x.low], far[x.high], x.weight),
-                               y.weight);
-                };
-                const bool inside = x.inside && y.inside && z.inside;
-                out[i] = inside ? convert<Out>(mix(in_slice(z.low), in_slice(z.high), z.weight)) : outside;
+            const auto [near_begin, near_end] = steps_inside(source.size(), start, step, count.x, -0.51);
+            for (const auto& [from, to] : {std::pair{0, begin}, std::pair{end, count.x}}) {
+                for (int i = from; i < to; ++i) {
+                    out[i] =
+                        i >= near_begin && i < near_end ? clamped_sample(source, start + step * i, outside) : outside;
+                }
             }
         }
     });
