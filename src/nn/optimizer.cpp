@@ -13,31 +13,48 @@ std::vector<at::Tensor> gradients_of(const std::vector<at::Tensor>& parameters) 
     return gradients;
 }
 
-/// `wide` with its singular values brought near 1, by five Newton-Schulz steps (Jordan et al. 2024). Each step is a
-/// polynomial in the small Gram matrix, so `wide` itself is multiplied only twice.
-at::Tensor orthogonalised(const at::Tensor& wide) {
-    const at::Tensor unit = wide / wide.norm().clamp_min(1e-20);
-    at::Tensor gram = unit.mm(unit.t());
+/// For each Gram matrix of [N, rows, rows], what brings the singular values of its wide matrix near 1, by five
+/// Newton-Schulz steps (Jordan et al. 2024). Each step is a polynomial in the Gram matrix, so the wide one is not
+/// needed.
+at::Tensor whiteners(at::Tensor grams) {
+    const at::Tensor squared_norms = grams.diagonal(0, 1, 2).sum(1).clamp_min_(1e-30).view({-1, 1, 1});
+    grams = grams / squared_norms;
     at::Tensor product;
     for (int step = 0; step < 5; ++step) {
-        const at::Tensor factor = at::addmm(gram, gram, gram, -4.7750, 2.0315);
-        factor.diagonal().add_(3.4445);
-        product = step == 0 ? factor : factor.mm(product);
-        gram = step < 4 ? factor.mm(gram).mm(factor) : gram;
+        const at::Tensor factor = at::baddbmm(grams, grams, grams, -4.7750, 2.0315);
+        factor.diagonal(0, 1, 2).add_(3.4445);
+        product = step == 0 ? factor : factor.bmm(product);
+        grams = step < 4 ? factor.bmm(grams).bmm(factor) : grams;
     }
-    return product.mm(unit);
+    return product * squared_norms.rsqrt();
 }
 
-/// Scaled to the size of AdamW's steps, so that one learning rate serves both (Liu et al. 2025).
-void muon_step(const at::Tensor& kernel, const at::Tensor& gradient, const at::Tensor& moment, double momentum,
-               double learning_rate, double weight_decay) {
-    moment.lerp_(gradient, 1 - momentum);
-    const at::Tensor ahead = gradient.lerp(moment, momentum).movedim(1, -1);
-    const at::Tensor matrix = ahead.flatten(1);
-    const at::Tensor step = matrix.size(0) <= matrix.size(1) ? orthogonalised(matrix) : orthogonalised(matrix.t()).t();
-    const double scale = 0.2 * std::sqrt(std::max(matrix.size(0), matrix.size(1)));
-    kernel.mul_(1 - learning_rate * weight_decay)
-        .sub_(step.reshape(ahead.sizes()).movedim(-1, 1), learning_rate * scale);
+/// Muon's direction for each kernel's momentum, scaled to the size of AdamW's steps, so that one learning rate serves
+/// both (Liu et al. 2025). Kernels of one width go together, since on a GPU it is the number of operations that costs.
+std::vector<at::Tensor> orthogonalised(const std::vector<at::Tensor>& kernels) {
+    std::vector<at::Tensor> wides;
+    std::map<std::int64_t, std::vector<std::size_t>> by_rows;
+    for (const at::Tensor& kernel : kernels) {
+        const at::Tensor matrix = kernel.movedim(1, -1).flatten(1);
+        wides.push_back(matrix.size(0) <= matrix.size(1) ? matrix : matrix.t());
+        by_rows[wides.back().size(0)].push_back(wides.size() - 1);
+    }
+    std::vector<at::Tensor> steps(kernels.size());
+    std::vector<at::Scalar> scales(kernels.size());
+    for (const auto& [rows, alike] : by_rows) {
+        std::vector<at::Tensor> grams;
+        std::ranges::transform(alike, std::back_inserter(grams),
+                               [&](std::size_t i) { return wides[i].mm(wides[i].t()); });
+        const at::Tensor factors = whiteners(at::stack(grams));
+        for (std::int64_t own = 0; const std::size_t i : alike) {
+            const at::Tensor factor = factors[own++];
+            const at::Tensor matrix = rows == kernels[i].size(0) ? factor.mm(wides[i]) : wides[i].t().mm(factor.t());
+            steps[i] = matrix.view(kernels[i].movedim(1, -1).sizes()).movedim(-1, 1);
+            scales[i] = 0.2 * std::sqrt(wides[i].size(1));
+        }
+    }
+    at::_foreach_mul_(steps, scales);
+    return steps;
 }
 
 }  // namespace
@@ -65,7 +82,8 @@ Optimizer::Optimizer(const torch::nn::Module& module, OptimizerSettings settings
     }
     for (const auto& [name, tensor] : live_) {
         state_["network." + name] = tensor;
-        state_["average." + name] = average_[name] = settings_.averaging > 0 ? tensor.clone() : tensor;
+        const bool averaged = settings_.averaging > 0 && tensor.is_floating_point();
+        state_["average." + name] = average_[name] = averaged ? tensor.clone() : tensor;
     }
 }
 
@@ -75,10 +93,10 @@ void Optimizer::update(const Group& group, double learning_rate, long steps_take
     }
     const std::vector<at::Tensor> gradients = gradients_of(group.parameters);
     if (group.by_muon) {
-        for (std::size_t i = 0; i < gradients.size(); ++i) {
-            muon_step(group.parameters[i], gradients[i], group.first_moments[i], settings_.momentum, learning_rate,
-                      group.weight_decay);
-        }
+        at::_foreach_lerp_(group.first_moments, gradients, 1 - settings_.momentum);
+        at::_foreach_lerp_(gradients, group.first_moments, settings_.momentum);
+        at::_foreach_mul_(group.parameters, 1 - learning_rate * group.weight_decay);
+        at::_foreach_sub_(group.parameters, orthogonalised(gradients), learning_rate);
     } else if (settings_.kind == "sgd") {
         at::_fused_sgd_(group.parameters, gradients, group.first_moments, group.weight_decay, settings_.momentum,
                         learning_rate, 0, false, false, false);
@@ -114,9 +132,15 @@ bool Optimizer::step(double learning_rate, long steps_taken) {
     // Early on the average forgets faster, or a short run would end near its random start.
     const auto taken = static_cast<double>(steps_taken);
     const double kept = std::min(settings_.averaging, taken / (taken + 10));
-    for (auto& [name, average] : average_) {
-        average.is_floating_point() ? average.lerp_(live_.at(name), 1 - kept) : average.copy_(live_.at(name));
+    std::vector<at::Tensor> averages;
+    std::vector<at::Tensor> latest;
+    for (const auto& [name, average] : average_) {
+        if (average.is_floating_point()) {
+            averages.push_back(average);
+            latest.push_back(live_.at(name));
+        }
     }
+    at::_foreach_lerp_(averages, latest, 1 - kept);
     return true;
 }
 
