@@ -125,11 +125,13 @@ std::pair<at::Tensor, at::Tensor> observe(const at::Tensor& x, torch::nn::BatchN
     return {means[0], (variance + norm->options.eps()).rsqrt()};
 }
 
-/// LibTorch's own would first move the channels to the front.
+/// A batch norm of each sample. LibTorch's own would first move the channels to the front.
 at::Tensor instance_norm(const at::Tensor& x, const torch::nn::BatchNorm3d& norm) {
-    const auto [variance, mean] = at::var_mean(x.to(at::kFloat), {2, 3, 4}, false, true);
-    const at::Tensor scale = (variance + norm->options.eps()).rsqrt() * norm->weight.view({-1, 1, 1, 1});
-    return at::addcmul(norm->bias.view({-1, 1, 1, 1}) - mean * scale, x, scale).to(x.scalar_type());
+    std::vector<at::Tensor> samples = x.split(1);
+    for (at::Tensor& sample : samples) {
+        sample = at::batch_norm(sample, norm->weight, norm->bias, {}, {}, true, 0, norm->options.eps(), true);
+    }
+    return at::cat(samples);
 }
 
 }  // namespace
