@@ -1,5 +1,7 @@
 #include "nn/crops.h"
 
+#include <ranges>
+
 #include "nodulekit/base/parallel.h"
 #include "nodulekit/data/masks.h"
 #include "nodulekit/data/measurement.h"
@@ -98,11 +100,17 @@ void for_inputs(const Case& scan, const std::vector<Grid>& grids, const CropSett
             alike.begin());
         const at::Tensor input =
             empty_volumes(static_cast<std::int64_t>(count), grids[first].size(), 1, device.precision);
-        parallel_for(count, [&](std::size_t i) {
+        const auto fill = [&](std::size_t i) {
             Volume<float> hu = resample(scan.hu, grids[first + i], float{air_hu});
             fill_outside_search_region(scan, settings.outside_hu, hu);
             put_volume(hu, settings.window, input, static_cast<std::int64_t>(i));
-        });
+        };
+        // With fewer cubes than threads, the threads share each cube's slices instead.
+        if (std::cmp_less(count, thread_count()) && grids[first].size().z > 1) {
+            std::ranges::for_each(std::views::iota(std::size_t{0}, count), fill);
+        } else {
+            parallel_for(count, fill);
+        }
         visit(first, input.to(device.where));
         first += count;
     }
