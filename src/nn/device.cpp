@@ -62,6 +62,8 @@ torch::Device choose_device(const std::string& name) {
 
 Device::Device(const Compute& compute, Maps maps) : where(choose_device(compute.device)) {
     at::set_num_threads(thread_count());
+    // By default cuDNN would round fp32 to ten bits. Here fp32 means what it does on a CPU.
+    at::globalContext().setAllowTF32CuDNN(false);
     const bool native =
         where.is_cuda() ? at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8() : cpu_prefers_bf16(maps);
     if (compute.precision == "bf16" || (compute.precision == "auto" && native)) {

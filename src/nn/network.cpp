@@ -66,6 +66,10 @@ BatchShape read_batch_shape(Config& config, const BatchShape& fallback, int stri
     return shape;
 }
 
+at::Tensor host_buffer(torch::nn::Module& owner, const std::string& group, const std::string& name, at::Tensor value) {
+    return owner.register_module(group, std::make_shared<HostModule>())->register_buffer(name, std::move(value));
+}
+
 TrainedShapeImpl::TrainedShapeImpl(const Workload& workload)
     : workload_(workload),
       stored_(register_buffer("crop_and_batch", at::tensor({workload.wanted.crop, workload.wanted.batch}, at::kLong))) {
@@ -84,8 +88,7 @@ void TrainedShapeImpl::fit(const Budget& budget) {
 }
 
 BatchShape TrainedShapeImpl::value() const {
-    const at::Tensor stored = stored_.cpu();
-    const BatchShape shape{stored[0].item<int>(), stored[1].item<int>()};
+    const BatchShape shape{stored_[0].item<int>(), stored_[1].item<int>()};
     if (shape.crop < 2 * workload_.stride || shape.crop > largest_crop || shape.crop % workload_.stride != 0) {
         throw Error("the model is damaged: it cannot have been trained on crops of {}", shape.crop);
     }

@@ -37,8 +37,18 @@ public:
 /// `input.crop`, a multiple of `stride`, and `input.batch`.
 BatchShape read_batch_shape(Config& config, const BatchShape& fallback, int stride);
 
+/// Its buffers are kept among the weights, but stay on the CPU: reading one from a GPU would wait for all its work.
+class HostModule : public torch::nn::Module {
+public:
+    using Module::to;
+    void to(torch::Device /*device*/, bool /*non_blocking*/) override {}
+};
+
+/// A buffer of `owner` that is called `group`.`name`, in a `HostModule` of its own.
+at::Tensor host_buffer(torch::nn::Module& owner, const std::string& group, const std::string& name, at::Tensor value);
+
 /// The shape that a network trains on. It is kept among the weights, so that a resumed run and detection use it too.
-class TrainedShapeImpl : public torch::nn::Module {
+class TrainedShapeImpl : public HostModule {
 public:
     explicit TrainedShapeImpl(const Workload& workload);
 

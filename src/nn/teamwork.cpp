@@ -34,6 +34,8 @@ void call_nccl(const char* name, Arguments... arguments) {
     }
 }
 
+}  // namespace
+
 std::function<void(const at::Tensor&)> nccl_sum_on(const torch::Device& device) {
     at::accelerator::setDeviceIndex(device.index());
     NcclId id{};
@@ -48,8 +50,6 @@ std::function<void(const at::Tensor&)> nccl_sum_on(const torch::Device& device) 
                   nccl_float32, nccl_sum, communicator, static_cast<void*>(nullptr));
     };
 }
-
-}  // namespace
 
 void follow_leader(const NamedTensors& tensors) {
     for (const auto& entry : team().size > 1 ? tensors : NamedTensors{}) {

@@ -8,6 +8,9 @@ namespace nodulekit::nn {
 /// Gives every member the leader's values.
 void follow_leader(const NamedTensors& tensors);
 
+/// Joins the team's GPUs. The result makes a contiguous fp32 tensor its sum over the members.
+std::function<void(const at::Tensor&)> nccl_sum_on(const torch::Device& device);
+
 /// Over MPI on the CPU, and over NCCL on CUDA.
 class GradientAverager {
 public:

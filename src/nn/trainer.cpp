@@ -1,5 +1,7 @@
 #include "nn/trainer.h"
 
+#include <ranges>
+
 #include "nodulekit/base/error.h"
 #include "nodulekit/base/log.h"
 #include "nodulekit/base/progress.h"
@@ -15,6 +17,15 @@ int prefetch_depth(const TrainerSettings& settings, const Device& device) {
         return settings.prefetch;
     }
     return device.where.is_cuda() ? std::clamp(thread_count() - 1, 1, 32) : thread_count() / 8;
+}
+
+/// A GPU fetches page-locked memory by itself, while the CPU goes on.
+NamedTensors pinned(NamedTensors batch, const Device& device) {
+    if (device.where.is_cuda()) {
+        const c10::DeviceGuard own_gpu(device.where);
+        std::ranges::for_each(batch, [](auto& entry) { entry.second = entry.second.pin_memory(); });
+    }
+    return batch;
 }
 
 std::shared_ptr<Learner> initial_network(const std::function<std::shared_ptr<Learner>()>& factory, const Device& device,
@@ -43,7 +54,8 @@ Trainer::Trainer(const std::function<std::shared_ptr<Learner>()>& factory, Train
       device_(job_.compute, settings_.maps),
       network_(initial_network(factory, device_, job_)),
       optimizer_(*network_, settings_.optimizer),
-      batches_(prefetch_depth(settings_, device_), [this](long step) { return make_batch(key_of(step)); }),
+      batches_(prefetch_depth(settings_, device_),
+               [this](long step) { return pinned(make_batch(key_of(step)), device_); }),
       average_gradients_(device_.where) {}
 
 void Trainer::run() {
@@ -118,7 +130,7 @@ void Trainer::resume() {
 
 NamedTensors Trainer::on_device(NamedTensors batch) const {
     for (auto& entry : batch) {
-        entry.second = entry.second.to(device_.where);
+        entry.second = entry.second.to(device_.where, entry.second.scalar_type(), true);
     }
     return batch;
 }
@@ -130,18 +142,22 @@ void Trainer::take_step() {
     network_->advance(settings_.schedule.share_done(state_.now));
     // Dropout then depends on the step alone, and so repeats after a resume.
     torch::manual_seed(Random{job_.seed, static_cast<std::uint64_t>(state_.now.step)}.bits() + key_of(0).rank);
-    losses_ = network_->loss(batch);
-    at::Tensor total;
-    for (auto& [name, term] : losses_) {
-        total = total.defined() ? total + term : term;
-        term = term.detach();
-    }
-    total.backward();
+    const NamedTensors terms = network_->loss(batch);
+    std::vector<at::Tensor> listed;
+    std::ranges::copy(terms | std::views::values, std::back_inserter(listed));
+    const at::Tensor stacked = at::stack(listed);
+    stacked.sum().backward();
     if (team().size > 1) {
         average_gradients_(network_->parameters());
     }
+    // Read before the optimizer's step, so that a GPU takes that while the next one is being queued.
+    const at::Tensor values = stacked.detach().cpu();
+    losses_.clear();
+    for (std::int64_t i = 0; const auto& term : terms) {
+        losses_[term.first] = values[i++].item<double>();
+    }
     last_rate_ = learning_rate();
-    if (!std::isfinite(total.item<double>()) || !optimizer_.step(last_rate_, state_.now.step)) {
+    if (!std::isfinite(values.sum().item<double>()) || !optimizer_.step(last_rate_, state_.now.step)) {
         const bool saved = fs::exists(checkpoint_path("last"));
         throw Error("the loss or its gradient is not finite at step {}; lower train.learning_rate{}",
                     state_.now.step + 1,
@@ -160,7 +176,7 @@ void Trainer::record_step() {
     row.learning_rate = last_rate_;
     ++row.steps;
     for (const auto& [name, term] : losses_) {
-        row.loss_sums[name] += term.item<double>();
+        row.loss_sums[name] += term;
     }
 }
 

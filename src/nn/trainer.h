@@ -68,7 +68,7 @@ private:
     GradientAverager average_gradients_;
     /// A checkpoint replaces the last good one only once the next step has shown that its weights give a finite loss.
     std::optional<Checkpoint> pending_;
-    NamedTensors losses_;
+    std::map<std::string, double> losses_;
     double last_rate_ = 0;
     double waited_s_ = 0;
 };

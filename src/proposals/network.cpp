@@ -62,7 +62,7 @@ Network::Network(const Settings& settings, double extra_cost)
                               torch::nn::Linear(nn::scaled(hidden_channels, settings.backbone.width),
                                                 std::ssize(settings.anchors.sizes) * nn::field_count<Prediction>))),
       head_(register_module("head", RoiHead(settings.backbone.channels_at(Site::encoder4), settings.head))),
-      head_has_joined_(register_buffer("head_has_joined", at::zeros({}, at::kLong))) {
+      head_has_joined_(nn::host_buffer(*this, "progress", "head_has_joined", at::zeros({}, at::kLong))) {
     output_->weight.detach().mul_(0.1);
     output_->bias.detach().zero_().view({-1, nn::field_count<Prediction>}).select(1, 0).fill_(initial_logit);
 }

@@ -50,7 +50,7 @@ public:
         : settings_(settings),
           shape_(register_module("shape", nn::TrainedShape(workload_of(settings)))),
           darknet_(register_module("darknet", Darknet(settings.darknet))),
-          sides_(register_buffer("anchors", at::tensor(settings.sides).to(at::kFloat))) {}
+          sides_(nn::host_buffer(*this, "anchors", "sides", at::tensor(settings.sides).to(at::kFloat))) {}
 
     static constexpr nn::Maps works_on = nn::Maps::slices;
 
@@ -131,8 +131,7 @@ private:
     }
 
     [[nodiscard]] Layout layout_of(const Index& size) const {
-        const at::Tensor sides = sides_.cpu();
-        const std::span values = nn::records_in<float>(sides);
+        const std::span values = nn::records_in<float>(sides_);
         return {{values.begin(), values.end()}, size};
     }
 
