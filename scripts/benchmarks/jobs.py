@@ -25,6 +25,7 @@ class Commands:
     peer: tuple[object, ...] = ()
     # Whether the time is that of one step, since a real run takes thousands.
     by_step: bool = False
+    warm_up_steps: int = 1
 
 
 @dataclass
@@ -44,9 +45,17 @@ def preprocess(scan: Callable[[], Path]) -> Commands:
     return Commands([scan(), "--spacing=1", "--out", OUT], "SimpleITK", ("scans.preprocess", scan(), "peer"))
 
 
+def shape_name(method: str, crop: int, batch: int) -> str:
+    return f"{batch} x {crop}{'²' if method == 'yolo2d' else '³'}"
+
+
+def untrained_settings(method: str) -> list[object]:
+    """An untrained model's findings mean nothing, so none is measured."""
+    return [] if method == "scout" else ["--model", inputs.model(method), "--threshold=1", "--export=none"]
+
+
 def detect(method: str, scan: Callable[[], Path], beside_monai: bool = True) -> Commands:
-    # An untrained model's findings mean nothing, so none is measured.
-    untrained = [] if method == "scout" else ["--model", inputs.model(method), "--threshold=1", "--export=none"]
+    untrained = untrained_settings(method)
     if method in ("scout", "retinanet"):
         peer = ("monai_detector.search", scan()) if beside_monai else ()
         return Commands([scan(), "--out", OUT, *untrained], "MONAI" if peer else "", peer)
@@ -128,11 +137,10 @@ def scan_jobs(series: Path) -> Iterator[Job]:
 
 def training_jobs(crops: Path) -> Iterator[Job]:
     for method in NETWORKS:
-        power = "²" if method == "yolo2d" else "³"
         small = {"scout": (32, 2), "yolo2d": (128, 4)}.get(method, (48, 3))
         large = (48, 8) if method == "scout" else (inputs.CROPS[method], 2)
         for (crop, batch), steps in ((small, 8), (large, 12 if method == "scout" else 3)):
-            yield Job("train", method, f"{batch} x {crop}{power}", partial(train, method, crop, batch, steps))
+            yield Job("train", method, shape_name(method, crop, batch), partial(train, method, crop, batch, steps))
     for batch in (6, 60):
         yield Job("train", "outliner", f"{batch} x 32³", partial(train_outliner, crops, batch))
     for count in (2, 20):

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from program import CHECKOUT, PROGRAM
 
+from benchmarks.gpu_jobs import gpu_jobs
 from benchmarks.inputs import peer_command
 from benchmarks.jobs import OUT, Commands, Job, all_jobs
 
@@ -50,17 +51,17 @@ def median_of(measure: Callable[[], Run]) -> Run:
     return sorted(runs, key=lambda own: own.seconds)[len(runs) // 2]
 
 
-def seconds_a_step(model: Path) -> float:
-    """From the checkpoint's header, without the first step."""
+def seconds_a_step(model: Path, warm_up_steps: int) -> float:
+    """From the checkpoint's header."""
     with (model / "checkpoints/last.safetensors").open("rb") as file:
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-    rows = json.loads(header["__metadata__"]["nodulekit"])["run"]["metrics"]
+    rows = json.loads(header["__metadata__"]["nodulekit"])["run"]["metrics"][warm_up_steps - 1 :]
     return float(rows[-1]["moment"]["seconds"] - rows[0]["moment"]["seconds"]) / (len(rows) - 1)
 
 
 def time_ours(job: Job, commands: Commands) -> Run:
     done = run([PROGRAM, *job.command.split(), *commands.ours, "--quiet"])
-    return Run(seconds_a_step(Path(OUT)), done.peak_gb, "") if commands.by_step else done
+    return Run(seconds_a_step(Path(OUT), commands.warm_up_steps), done.peak_gb, "") if commands.by_step else done
 
 
 @functools.cache
@@ -88,12 +89,15 @@ def cells_of(job: Job, with_peers: bool) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("series", type=Path, help="the DICOM folder of a large chest CT")
-    parser.add_argument("crops", type=Path, help="a folder of 900 nodule crops")
+    parser.add_argument("series", type=Path, nargs="?", help="the DICOM folder of a large chest CT")
+    parser.add_argument("crops", type=Path, nargs="?", help="a folder of 900 nodule crops")
     parser.add_argument("--only", default="", help="a regular expression for 'COMMAND METHOD INPUT'")
     parser.add_argument("--no-peers", action="store_true", help="time nodulekit alone")
+    parser.add_argument("--gpu", action="store_true", help="the jobs of scripts/gpu-check, which take no inputs")
     args = parser.parse_args()
-    jobs = all_jobs(args.series.resolve(), args.crops.resolve())
+    if not args.gpu and not args.crops:
+        parser.error("give a series and a folder of crops")
+    jobs = gpu_jobs() if args.gpu else all_jobs(args.series.resolve(), args.crops.resolve())
     (CHECKOUT / "build/bench").mkdir(parents=True, exist_ok=True)
     os.chdir(CHECKOUT / "build/bench")
     print(f"| {' | '.join(COLUMNS)} |\n|{'---|' * len(COLUMNS)}")

@@ -12,12 +12,14 @@ def serve(*jobs: Callable[..., float | None]) -> None:
     print(seconds or time.perf_counter() - start)
 
 
-def seconds_a_step(step: Callable[[], object], steps: int) -> float:
-    """Without the first, which warms up."""
+def seconds_a_step(step: Callable[[], object], steps: int, wait: Callable[[], object] = lambda: None) -> float:
+    """Without the first, which warms up. `wait` returns once a GPU has caught up."""
     step()
+    wait()
     start = time.perf_counter()
     for _ in range(steps - 1):
         step()
+    wait()
     return (time.perf_counter() - start) / (steps - 1)
 
 

@@ -10,7 +10,7 @@ Tensor = Any
 
 
 def channels_last(name: str, weight: Tensor) -> Tensor:
-    """PyTorch's faster layout on a CPU, with the axes that its layers expect."""
+    """PyTorch's faster layout, with the axes that its layers expect."""
     if weight.dim() < 5:
         return weight
     if name.split(".")[1].startswith("up"):
@@ -146,7 +146,7 @@ def scout(net: Layers, wide: Tensor) -> list[Tensor]:
     """Both stages, the second on four times as many crops of 32."""
 
     def folded(count: int, side: int) -> Tensor:
-        return torch.zeros(count, side // 2, side // 2, side // 2, 8).uniform_().movedim(-1, 1)
+        return wide.new_zeros(count, side // 2, side // 2, side // 2, 8).uniform_().movedim(-1, 1)
 
     detail = net.stack("proposer.middle", net.stack("proposer.fine", folded(len(wide), wide.shape[-1])), 2)
     context = F.interpolate(net.conv("proposer.lift", net.stack("proposer.coarse", detail, 2)), scale_factor=2)

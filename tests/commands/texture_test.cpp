@@ -1,10 +1,8 @@
 // These tests use a VGG-19 of seeded random weights, and a mock of the model hub on this machine.
 
-#include "nodulekit/base/memory.h"
-#include "nodulekit/base/random.h"
 #include "nodulekit/detect/model.h"
 #include "nodulekit/imaging/raster_file.h"
-#include "support/support.h"
+#include "support/random_vgg.h"
 
 namespace nodulekit::test {
 namespace {
@@ -34,25 +32,6 @@ threading.Thread(target=server.serve_forever, daemon=True).start()
 hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "no_proxy": "127.0.0.1"}
 sys.exit(subprocess.run(sys.argv[2:], env=os.environ | hub).returncode)
 )";
-
-void save_random_vgg(const fs::path& path) {
-    Random random{0};
-    TensorFile file;
-    const auto add = [&](const std::string& name, std::vector<std::int64_t> shape, double scale) {
-        StoredTensor& tensor = file.tensors[name] = {ElementType::f32, std::move(shape), nullptr};
-        tensor.data = allocate_bytes(tensor.byte_count());
-        std::generate_n(static_cast<float*>(tensor.data.get()), tensor.byte_count() / sizeof(float),
-                        [&] { return static_cast<float>(random.uniform(-scale, scale)); });
-    };
-    int in = 3;
-    for (const auto& [place, out] :
-         {std::pair{0, 64}, {2, 64}, {5, 128}, {7, 128}, {10, 256}, {12, 256}, {14, 256}, {16, 256}, {19, 512}}) {
-        add(std::format("features.{}.weight", place), {out, in, 3, 3}, std::sqrt(6.0 / 9 / in));
-        add(std::format("features.{}.bias", place), {out}, 0.1);
-        in = out;
-    }
-    file.save(path);
-}
 
 /// The mean step from a pixel to the one `dx` to the right and `dy` down, within `part`.
 double roughness(const Raster& picture, const Box& part, int dx, int dy) {

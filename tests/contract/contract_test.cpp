@@ -67,6 +67,16 @@ TEST_P(Contract, LearnsSavesReloadsAndFindsNodulesOnAnAwkwardGrid) {
     const double sensitivity = sensitivities_at(matching, std::array{4.0})[0];
     std::cout << std::format("sensitivity {} at 4 false positives\n", sensitivity);
     EXPECT_GE(sensitivity, 0.6);
+
+    if (options.common.compute.device != "cpu") {
+        const auto in_fp32 = [&](const std::string& device) {
+            return make_method(model.info.config)->load(model.weights, {device, "fp32"})->detect(scan).at(0);
+        };
+        const Finding own = in_fp32(options.common.compute.device);
+        const Finding exact = in_fp32("cpu");
+        EXPECT_NEAR(own.probability, exact.probability, 1e-4);
+        EXPECT_LT(length(own.centre - exact.centre), 0.01);
+    }
 }
 
 TEST_P(Contract, PrefetchingChangesNoWeight) {
@@ -89,8 +99,7 @@ TEST_P(Contract, PrefetchingChangesNoWeight) {
     EXPECT_TRUE(contents(folder / "0" / model_weights_file) == contents(folder / "3" / model_weights_file));
 }
 
-INSTANTIATE_TEST_SUITE_P(Methods, Contract,
-                         testing::Combine(testing::ValuesIn(method_names()), testing::Values("cpu", "cuda")),
+INSTANTIATE_TEST_SUITE_P(Methods, Contract, testing::Combine(testing::ValuesIn(method_names()), all_devices()),
                          [](const auto& test) { return std::get<0>(test.param) + "_" + std::get<1>(test.param); });
 
 }  // namespace

@@ -37,10 +37,7 @@ CtVolume ball_in_lung(double diameter_mm, const Vector& spacing_mm) {
     return hu;
 }
 
-class Outlining : public testing::TestWithParam<std::string> {
-protected:
-    void SetUp() override { skip_without(GetParam()); }
-};
+class Outlining : public OnDevice {};
 
 TEST_P(Outlining, PhantomSpheresGetTheirTrueVolume) {
     const std::unique_ptr<Outliner> outliner = ModelFolder({}, "outliner").load_outliner({GetParam()});
@@ -100,8 +97,7 @@ TEST_P(Outlining, LearnsFromCrops) {
     EXPECT_THAT(Model::open(options.out).info.donor_series, ElementsAre("16", "7"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Devices, Outlining, testing::Values("cpu", "cuda"),
-                         [](const auto& test) { return "on_" + test.param; });
+INSTANTIATE_TEST_SUITE_P(Devices, Outlining, all_devices(), device_name);
 
 }  // namespace
 }  // namespace nodulekit::test

@@ -1,6 +1,7 @@
 #include "nodulekit/geometry/resample.h"
 #include "retinanet/detector.h"
 #include "retinanet/pytorch_file.h"
+#include "support/devices.h"
 #include "support/tensors.h"
 
 namespace nodulekit::test {
@@ -46,11 +47,15 @@ void expect_boxes(const retinanet::RetinaDetector& detector, const Index& size, 
     }
 }
 
-TEST(Retinanet, GivesMonaisBoxesWholeAndInWindows) {
+class RetinanetBoxes : public OnDevice {};
+
+INSTANTIATE_TEST_SUITE_P(Devices, RetinanetBoxes, all_devices(), device_name);
+
+TEST_P(RetinanetBoxes, AreMonaisWholeAndInWindows) {
     Config config;
     config.set("search.region=whole");
     config.set("search.window=[64, 64, 64]");
-    const retinanet::RetinaDetector detector(retinanet::Settings(config), formula_weights(), {"cpu", "fp32"});
+    const retinanet::RetinaDetector detector(retinanet::Settings(config), formula_weights(), {GetParam(), "fp32"});
     expect_boxes(detector, {33, 30, 13}, 110,
                  {{7.352, 0.000, 0.000, 37.000, 23.105, 14.152, 0.1217},
                   {1.720, 12.097, 16.611, 13.387, 32.640, 20.000, 0.1071},

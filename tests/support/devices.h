@@ -14,4 +14,15 @@ inline void skip_without(const std::string& device) {
     }
 }
 
+/// Instantiate it with `all_devices()` and `device_name`.
+class OnDevice : public testing::TestWithParam<std::string> {
+protected:
+    void SetUp() override { skip_without(GetParam()); }
+};
+
+inline auto all_devices() { return testing::Values("cpu", "cuda"); }
+
+/// scripts/gpu-check picks tests by this ending.
+inline std::string device_name(const testing::TestParamInfo<std::string>& test) { return "on_" + test.param; }
+
 }  // namespace nodulekit::test
