@@ -12,13 +12,6 @@ target_include_directories(Eigen3::Eigen INTERFACE ${NODULEKIT_HEADERS}/eigen3)
 add_library(spdlog_library INTERFACE IMPORTED)
 target_compile_definitions(spdlog_library INTERFACE SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY)
 
-# Clusters often have GCC 11 or 12, which lack <format>. The fmt library is the same thing under another name.
-include(CheckIncludeFileCXX)
-check_include_file_cxx(format NODULEKIT_HAS_STD_FORMAT)
-if(NOT NODULEKIT_HAS_STD_FORMAT)
-  include_directories(SYSTEM ${CMAKE_CURRENT_LIST_DIR}/without_std_format ${NODULEKIT_HEADERS})
-endif()
-
 if(NODULEKIT_TORCH_FROM_PYTHON AND NOT NODULEKIT_TORCH_ROOT)
   execute_process(COMMAND python3 -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
     OUTPUT_VARIABLE NODULEKIT_TORCH_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

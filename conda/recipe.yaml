@@ -17,7 +17,7 @@ requirements:
     - ${{ compiler("c") }}
     - ${{ compiler("cxx") }}
     - ${{ stdlib("c") }}
-    - cmake
+    - cmake >=4.4
     - ninja
   host:
     - libtorch 2.10.* ${{ torch_build }}*
@@ -28,7 +28,7 @@ requirements:
     - llvm-openmp
     - libcurl
     - openssl
-    - mpich 4.*
+    - mpich 5.*
     - eigen
     - cli11
     - spdlog

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(find_nodules CXX)
 
 find_package(nodulekit 0.1 REQUIRED)

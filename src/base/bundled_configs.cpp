@@ -25,7 +25,7 @@ fs::path find_config(const fs::path& name, const fs::path& beside, std::string_v
         return own;
     }
     const std::vector<std::string> names = bundled_configs(ending);
-    if (std::ranges::count(names, name.string()) == 0) {
+    if (!std::ranges::contains(names, name.string())) {
         throw UsageError("{}: is neither a file nor a bundled config; did you mean '{}'?", name.string(),
                          nearest_word(name.string(), names));
     }

@@ -130,7 +130,7 @@ std::string Config::text(const std::string& key, const std::string& fallback) {
 
 std::string Config::choice(const std::string& key, const std::vector<std::string>& choices) {
     std::string value = text(key, choices.front());
-    if (std::ranges::find(choices, value) == choices.end()) {
+    if (!std::ranges::contains(choices, value)) {
         throw UsageError("'{}' is '{}', but must be one of {}", key, value, join(choices, ", "));
     }
     return value;

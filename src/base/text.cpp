@@ -82,7 +82,7 @@ std::string printable(std::string_view text) {
 std::string markup_text(std::string_view text) {
     std::string result;
     for (const char letter : printable(text)) {
-        const bool special = std::string_view("&<>'\"").find(letter) != std::string_view::npos;
+        const bool special = std::string_view("&<>'\"").contains(letter);
         result += special ? std::format("&#{};", int{letter}) : std::string(1, letter);
     }
     return result;

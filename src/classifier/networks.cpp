@@ -1,5 +1,7 @@
 #include "classifier/networks.h"
 
+#include <ranges>
+
 #include "kernels/kernels.h"
 #include "nn/convolution.h"
 #include "nn/normalization.h"
@@ -36,11 +38,10 @@ public:
           activates_first_(unit == "prelu-bn"),
           weight_(register_parameter("weight", torch::empty({out, in, 1, shape.kernel, shape.kernel},
                                                             at::TensorOptions(), at::MemoryFormat::ChannelsLast3d))),
-          slopes_(unit.find("prelu") == std::string::npos
-                      ? register_buffer("slopes", torch::zeros({out}))
-                      : register_parameter("slopes", torch::full({out}, first_slope))) {
+          slopes_(unit.contains("prelu") ? register_parameter("slopes", torch::full({out}, first_slope))
+                                         : register_buffer("slopes", torch::zeros({out}))) {
         torch::nn::init::kaiming_uniform_(weight_);
-        if (unit.find("bn") != std::string::npos) {
+        if (unit.contains("bn")) {
             norm_ = register_module("norm", torch::nn::BatchNorm3d(out));
         }
         if (!unit.starts_with("bn")) {
@@ -93,8 +94,8 @@ at::Tensor convolve_and_rectify(const at::Tensor& x, const torch::nn::Conv2d& la
                               static_cast<int>(std::get<0>(options.padding())->at(0))};
     const std::vector<at::Tensor> weights = layer->weight.unsqueeze(2).chunk(options.groups());
     at::Tensor y;
-    for (std::size_t group = 0; const at::Tensor& maps : x.movedim(1, -1).chunk(options.groups(), -1)) {
-        const at::Tensor own = nn::convolve(maps.contiguous().movedim(-1, 1), weights[group++], {}, sliding);
+    for (const auto& [maps, weight] : std::views::zip(x.movedim(1, -1).chunk(options.groups(), -1), weights)) {
+        const at::Tensor own = nn::convolve(maps.contiguous().movedim(-1, 1), weight, {}, sliding);
         y = y.defined() ? nn::join(y, own) : own;
     }
     return (y + layer->bias.view({-1, 1, 1, 1})).relu_();

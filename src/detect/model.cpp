@@ -28,7 +28,7 @@ std::string checksum_of(const fs::path& path) {
 std::string ModelInfo::role_of(const std::string& series) const {
     for (const auto& [role, list] : {std::pair{"training", &training_series}, std::pair{"donor", &donor_series},
                                      std::pair{"validation", &validation_series}}) {
-        if (std::ranges::find(*list, series) != list->end()) {
+        if (std::ranges::contains(*list, series)) {
             return role;
         }
     }

@@ -58,7 +58,7 @@ std::vector<double> sensitivities_at(const Matching& matching, std::span<const d
 
 double cpm_of(const Matching& matching) {
     const std::vector<double> sensitivities = sensitivities_at(matching, cpm_rates);
-    return std::accumulate(sensitivities.begin(), sensitivities.end(), 0.0) / cpm_rates.size();
+    return std::ranges::fold_left(sensitivities, 0.0, std::plus{}) / cpm_rates.size();
 }
 
 std::optional<double> threshold_at(const Matching& matching, double rate) {

@@ -100,7 +100,7 @@ std::string other_kind_of(DcmDataset& data) {
     if (!modality.empty() && modality != "CT") {
         return modality + ", not CT";
     }
-    if (text_of(data, DCM_ImageType).find("LOCALIZER") != std::string::npos) {
+    if (text_of(data, DCM_ImageType).contains("LOCALIZER")) {
         return "a localizer";
     }
     return text_of(data, DCM_PhotometricInterpretation).starts_with("MONOCHROME") || !data.tagExists(DCM_PixelData)
@@ -214,7 +214,7 @@ DicomIndex index_dicom(std::span<const fs::path> files) {
     }
     for (const auto& [kind, count] : others) {
         const fs::path& folder = kind.first;
-        const bool alone = std::ranges::find(index.series, folder, &DicomSeries::folder) == index.series.end();
+        const bool alone = !std::ranges::contains(index.series, folder, &DicomSeries::folder);
         index.left_out.push_back({folder,
                                   std::format("{}: {} ({})", folder.string(), kind.second, counted(count, "file")),
                                   alone && kind.second == magnetic_resonance});

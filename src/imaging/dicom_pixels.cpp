@@ -120,8 +120,7 @@ void decode_frames(std::span<const Destination> frames) {
         load_whole(path, file);
         DcmDataset& data = *file.getDataset();
         const PixelFormat format(data);
-        if (std::string_view(DcmXfer(data.getOriginalXfer()).getXferName()).find("JPEG 2000") !=
-            std::string_view::npos) {
+        if (std::string_view(DcmXfer(data.getOriginalXfer()).getXferName()).contains("JPEG 2000")) {
             decode_with_gdcm(frames);
         } else {
             decode_with_dcmtk(data, frames);

@@ -167,7 +167,7 @@ CtVolume read_nifti_voxels(const fs::path& path, const Grid& grid) {
 
 bool has_one_voxel_file(const MetaImage& header) {
     const std::string name = header.ElementDataFileName();
-    return !name.starts_with("LIST") && name.find('%') == std::string::npos;
+    return !name.starts_with("LIST") && !name.contains('%');
 }
 
 /// MetaIO would report a missing or short voxel file without its name, and only after allocating for it.

@@ -1,5 +1,7 @@
 #include "nn/optimizer.h"
 
+#include <ranges>
+
 namespace nodulekit::nn {
 namespace {
 
@@ -45,9 +47,7 @@ std::vector<at::Tensor> orthogonalised(const std::vector<at::Tensor>& kernels) {
         std::vector<at::Tensor> grams;
         std::ranges::transform(alike, std::back_inserter(grams),
                                [&](std::size_t i) { return wides[i].mm(wides[i].t()); });
-        const at::Tensor factors = whiteners(at::stack(grams));
-        for (std::int64_t own = 0; const std::size_t i : alike) {
-            const at::Tensor factor = factors[own++];
+        for (const auto& [i, factor] : std::views::zip(alike, whiteners(at::stack(grams)).unbind())) {
             const at::Tensor matrix = rows == kernels[i].size(0) ? factor.mm(wides[i]) : wides[i].t().mm(factor.t());
             steps[i] = matrix.view(kernels[i].movedim(1, -1).sizes()).movedim(-1, 1);
             scales[i] = 0.2 * std::sqrt(wides[i].size(1));

@@ -153,8 +153,8 @@ void Trainer::take_step() {
     // Read before the optimizer's step, so that a GPU takes that while the next one is being queued.
     const at::Tensor values = stacked.detach().cpu();
     losses_.clear();
-    for (std::int64_t i = 0; const auto& term : terms) {
-        losses_[term.first] = values[i++].item<double>();
+    for (const auto& [name, value] : std::views::zip(terms | std::views::keys, values.unbind())) {
+        losses_[name] = value.item<double>();
     }
     last_rate_ = learning_rate();
     if (!std::isfinite(values.sum().item<double>()) || !optimizer_.step(last_rate_, state_.now.step)) {

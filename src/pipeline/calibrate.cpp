@@ -14,7 +14,7 @@ Matching pooled_matching(const CalibrateOptions& options) {
     BySeries<std::vector<Finding>> findings;
     for (const fs::path& path : options.findings) {
         for (const auto& [id, role] : model_roles_beside(path)) {
-            if ((role == "training" || role == "donor") && std::ranges::count(series, id) > 0) {
+            if ((role == "training" || role == "donor") && std::ranges::contains(series, id)) {
                 throw Error("{}: its model was trained on {}; calibrate on unseen scans", path.string(), id);
             }
         }

@@ -47,7 +47,7 @@ std::vector<Entrant> read_entrants(const CrossvalOptions& options) {
     std::vector<Entrant> entrants;
     for (const fs::path& path : options.configs) {
         const std::string name = path.stem().string();
-        if (std::ranges::count(entrants, name, &Entrant::name) > 0) {
+        if (std::ranges::contains(entrants, name, &Entrant::name)) {
             throw UsageError("two configs are named '{}'; rename one", name);
         }
         Config config = Config::from_file(path);
@@ -153,7 +153,7 @@ std::string crossval(const CrossvalOptions& options) {
     refuse_overwrite(options.out / "runs.csv", replaceable);
     const TrainingCases data = load_training_cases(options.data, options.out, options.common);
     const std::vector<int> folds = fold_numbers(data.cases, entrants.front().plan.split);
-    if (options.fold && std::ranges::count(folds, *options.fold) == 0) {
+    if (options.fold && !std::ranges::contains(folds, *options.fold)) {
         throw UsageError("--fold {}: the folds are {} to {}, and this one holds no scan", *options.fold, folds.front(),
                          folds.back());
     }

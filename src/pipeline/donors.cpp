@@ -20,7 +20,7 @@ std::vector<Donor> donors_from_folder(const DonorSettings& settings, const Split
         }
     }
     for (const NoduleCrop& crop : crops) {
-        if (held_out_series.contains(crop.series) || std::ranges::count(settings.held_out_subsets, crop.subset) > 0) {
+        if (held_out_series.contains(crop.series) || std::ranges::contains(settings.held_out_subsets, crop.subset)) {
             held_out.insert(crop.patient_group);
         }
     }

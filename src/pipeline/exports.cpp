@@ -115,7 +115,7 @@ std::vector<std::string> default_exports() { return {has_image_formats() ? "html
 Exports::Exports(const std::vector<std::string>& names) {
     for (const std::string& typed : names) {
         const std::string name = lower_case(trim(typed));
-        if (std::ranges::count(export_names(), name) == 0) {
+        if (!std::ranges::contains(export_names(), name)) {
             throw UsageError("--export: '{}' is not one of {}", typed, join(export_names(), ", "));
         }
         if (!has_image_formats() && name != "none" && name != "slicer") {

@@ -71,7 +71,7 @@ std::vector<OutlineScore> score_outlines(const OutlineScoreOptions& options) {
                                [&](NoduleCrop& crop) { return score_one(*outliner, padded(crop.hu), crop); });
     } else {
         const auto wanted = [&](const std::string& id) {
-            return std::ranges::count(crops, id, &NoduleCrop::series) > 0;
+            return std::ranges::contains(crops, id, &NoduleCrop::series);
         };
         visit_scans(options.scans, wanted, [&](const Case& scan) {
             for (NoduleCrop& crop : crops) {
@@ -85,7 +85,7 @@ std::vector<OutlineScore> score_outlines(const OutlineScoreOptions& options) {
         throw Error("{}: holds no crop of those scans", options.crops.string());
     }
     const auto seen = std::ranges::count_if(scores, [&](const OutlineScore& score) {
-        return std::ranges::count(model.model.info.donor_series, score.series) > 0;
+        return std::ranges::contains(model.model.info.donor_series, score.series);
     });
     if (seen > 0) {
         log::warning("the outliner was trained on {} of the {} nodules, so the score is too high", seen, scores.size());

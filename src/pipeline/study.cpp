@@ -34,7 +34,7 @@ std::vector<Entry> read_study(const StudyOptions& options) {
     }
     std::vector<Entry> entries;
     for (const auto& [table, path] : rows) {
-        if (options.tables.empty() || std::ranges::count(options.tables, table) > 0) {
+        if (options.tables.empty() || std::ranges::contains(options.tables, table)) {
             Config config = Config::from_file(path);
             config.set(options.settings);
             entries.push_back(

@@ -10,7 +10,7 @@ namespace {
 std::string markdown_text(std::string_view text) {
     std::string result;
     for (const char letter : printable(text)) {
-        result.append(std::string_view("\\`*_[]<>|&~$").find(letter) == std::string_view::npos ? "" : "\\") += letter;
+        result.append(std::string_view("\\`*_[]<>|&~$").contains(letter) ? "\\" : "") += letter;
     }
     return result;
 }
@@ -18,9 +18,9 @@ std::string markdown_text(std::string_view text) {
 std::string latex_text(std::string_view text) {
     std::string result;
     for (const char letter : printable(text)) {
-        if (std::string_view("#$%&_{}").find(letter) != std::string_view::npos) {
+        if (std::string_view("#$%&_{}").contains(letter)) {
             result += std::format("\\{}", letter);
-        } else if (std::string_view("\\^~<>|[]*").find(letter) != std::string_view::npos) {
+        } else if (std::string_view("\\^~<>|[]*").contains(letter)) {
             result += std::format("\\symbol{{{}}}", int{letter});
         } else {
             result += letter;

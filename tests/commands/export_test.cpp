@@ -115,7 +115,7 @@ TEST_F(Export, OnlyDicomObjectsNameThePatient) {
     files.push_back(folder.file("log", run.out + run.err));
     for (const fs::path& file : files) {
         for (const char* secret : {patient_name, patient_id, study_date}) {
-            EXPECT_EQ(contents(file).find(secret) != std::string::npos, file.extension() == ".dcm") << file << secret;
+            EXPECT_EQ(contents(file).contains(secret), file.extension() == ".dcm") << file << secret;
         }
     }
     ASSERT_EQ(detect({"--export=none", "--force"}).status, 0);

@@ -79,9 +79,9 @@ TEST(Evaluate, PrintsJsonWritesFilesAndWarnsOfTheWrongList) {
         folder.file("n.csv", "seriesuid,coordX,coordY,coordZ,diameter_mm\na,0,0,0,6\nb,1,2,3,8\n")};
     const Finished run = nodulekit(command, "LD_DEBUG=files");
     ASSERT_EQ(run.status, 0);
-    EXPECT_EQ(run.err.find("libtorch"), std::string::npos) << "evaluate must not wait for LibTorch";
-    EXPECT_NE(run.err.find("1 of its 2 series are not in the list"), std::string::npos);
-    EXPECT_NE(run.err.find("1 of the 2 listed series have no mark"), std::string::npos);
+    EXPECT_FALSE(run.err.contains("libtorch")) << "evaluate must not wait for LibTorch";
+    EXPECT_THAT(run.err, HasSubstr("1 of its 2 series are not in the list"));
+    EXPECT_THAT(run.err, HasSubstr("1 of the 2 listed series have no mark"));
     const Json score = parse_json(run.out);
     EXPECT_EQ(score.at("cpm"), 0.5);
     EXPECT_EQ(score.at("sensitivities"), Json(std::vector(7, 0.5)));

@@ -37,9 +37,9 @@ protected:
 TEST_F(Pages, LoadNothingAndKeepNamesAsText) {
     for (const fs::path& path : {page(), folder / "out/index.html"}) {
         const std::string html = contents(path);
-        EXPECT_NE(html.find("&#60;b onclick=&#34;x&#34;&#62;a &#38; b #1%"), std::string::npos);
+        EXPECT_THAT(html, HasSubstr("&#60;b onclick=&#34;x&#34;&#62;a &#38; b #1%"));
         for (const char* forbidden : {"<b onclick", "<i>", "http:", "https:", " src="}) {
-            EXPECT_EQ(html.find(forbidden), std::string::npos) << forbidden;
+            EXPECT_FALSE(html.contains(forbidden)) << forbidden;
         }
     }
     EXPECT_THAT(contents(folder / "out/index.html"),
@@ -90,9 +90,9 @@ TEST_F(Pages, EvaluateShowsTheMistakes) {
     ASSERT_EQ(run.status, 0) << run.err;
     const std::string html = contents(folder / "score/mistakes.html");
     for (const char* expected : {"No mark; 3.2 mm", "False positives: ", "Probability ", "data:image/jpeg"}) {
-        EXPECT_NE(html.find(expected), std::string::npos) << expected;
+        EXPECT_THAT(html, HasSubstr(expected)) << expected;
     }
-    EXPECT_EQ(html.find("was not given"), std::string::npos);
+    EXPECT_FALSE(html.contains("was not given"));
 }
 
 }  // namespace

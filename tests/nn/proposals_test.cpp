@@ -22,7 +22,7 @@ TEST(Backbone, HasTheLayersOfTable41) {
                             ElementsAre(64, 8, 8, 8), ElementsAre(64, 16, 16, 16), ElementsAre(128, 32, 32, 32)));
     std::map<std::string, int> convolutions;
     for (const auto& parameter : backbone->named_parameters()) {
-        if (parameter.value().dim() == 5 && parameter.key().find("projection") == std::string::npos) {
+        if (parameter.value().dim() == 5 && !parameter.key().contains("projection")) {
             ++convolutions[parameter.key().substr(0, parameter.key().find('.'))];
         }
     }

@@ -9,7 +9,7 @@ namespace nodulekit::test {
 inline void skip_without(const std::string& device) {
     const char* required = std::getenv("NODULEKIT_REQUIRE_DEVICE");
     const std::string failure = error_of([&] { std::ignore = ModelFolder({}, "scout").load_detector({}, {device}); });
-    if (failure.find("--device") != std::string::npos && (required == nullptr || required != device)) {
+    if (failure.contains("--device") && (required == nullptr || required != device)) {
         GTEST_SKIP() << failure;
     }
 }

@@ -28,7 +28,7 @@ struct Outcome {
 };
 
 inline bool none_failed(const std::vector<Outcome>& outcomes) {
-    return std::ranges::find(outcomes, Status::failed, &Outcome::status) == outcomes.end();
+    return !std::ranges::contains(outcomes, Status::failed, &Outcome::status);
 }
 
 }  // namespace nodulekit
