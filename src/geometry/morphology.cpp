@@ -68,7 +68,7 @@ public:
         });
         row_starts_.push_back(runs_.size());
         parents_.resize(runs_.size());
-        std::iota(parents_.begin(), parents_.end(), 0);
+        std::ranges::iota(parents_, 0);
     }
 
     void join_rows(std::size_t row, std::size_t other) {

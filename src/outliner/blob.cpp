@@ -49,7 +49,7 @@ Mask Blob::on_voxels_of(const Grid& scan) const {
     }
     const Volume<float> shares = resample(inside_, scan.region(box), 0.0F);
     std::vector<std::size_t> order(shares.voxels().size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     const auto share_at = [&](std::size_t offset) { return shares.voxels()[offset]; };
     const auto touched = std::ranges::count_if(shares.voxels(), [](float share) { return share > 0.05F; });
     const auto count = std::max(1L, std::min(std::lround(volume_mm3_ / scan.voxel_volume_mm3()), touched));

@@ -24,7 +24,7 @@ const std::vector<Branch>& all_branches() {
 at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                   const std::vector<std::int64_t>& axes) {
     std::vector<std::int64_t> front(axes.size());
-    std::iota(front.begin(), front.end(), 1);
+    std::ranges::iota(front, 1);
     // In fp32: these products are unscaled, and too large for bf16 to tell apart.
     const auto by_place = [&](const at::Tensor& maps) {
         return maps.movedim(axes, front).flatten(1, front.back()).flatten(2).to(at::kFloat);
